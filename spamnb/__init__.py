@@ -1,0 +1,31 @@
+"""A streaming Bernoulli Naive Bayes spam filter."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from spamnb.errors import MailboxError, SettingsError, SpamnbError, StoreError
+
+if TYPE_CHECKING:
+    from spamnb.bayes.tables import NaiveBayes
+    from spamnb.classifier import Result
+    from spamnb.filter import Filter
+
+__version__ = "0.1.0"
+__all__ = [
+    "Filter",
+    "MailboxError",
+    "NaiveBayes",
+    "Result",
+    "SettingsError",
+    "SpamnbError",
+    "StoreError",
+]
+
+# Loaded on first use: a process started for each message pays for every import.
+_HOMES = {"Filter": "filter", "NaiveBayes": "bayes.tables", "Result": "classifier"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'spamnb' has no attribute {name!r}")
+    return getattr(import_module(f"spamnb.{_HOMES[name]}"), name)

@@ -1,0 +1,33 @@
+"""Errors that a user can act on. Front ends print them as one line, without a traceback."""
+
+
+class SpamnbError(Exception):
+    """Base of every error that spamnb raises on purpose."""
+
+
+class SettingsError(SpamnbError, ValueError):
+    """An option, argument or configuration value is wrong."""
+
+
+class MailboxError(SpamnbError):
+    """A path given as mail is missing or can't be read."""
+
+
+class StoreError(SpamnbError):
+    """The store is damaged, foreign, locked or can't be read or written."""
+
+
+def printable(text: str) -> str:
+    """One line of text that can't steer a terminal or break out of a header or log line."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
+
+
+def describe(error: BaseException) -> str:
+    """The error as one line for a person."""
+    if isinstance(error, OSError) and error.strerror:
+        return printable(
+            f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        )
+    if isinstance(error, SpamnbError):
+        return printable(str(error))
+    return printable(f"{type(error).__name__}: {error}")

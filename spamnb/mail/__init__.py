@@ -1,0 +1,1 @@
+"""Mailboxes, parsing, a message's identity and header stamping. Knows no statistics."""

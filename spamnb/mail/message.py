@@ -1,0 +1,81 @@
+"""Splitting a message into headers and body, leniently."""
+
+import re
+from codecs import BOM_UTF8
+from typing import NamedTuple
+
+from spamnb import limits
+
+# Lower-case name to unfolded value. The values of a repeated header are joined by newlines.
+Headers = dict[str, str]
+
+BLANK_LINE = re.compile(rb"\n\r?\n")
+_WELL_FORMED = re.compile(rb"(?:[!-9;-~]++:.*+(?:\n[ \t].*+)*+\n?)*+")
+_STANDARD = rb"from|to|cc|subject|date|message-id|received|mime-version|content-[a-z-]{1,30}"
+_STANDARD_HEADER = re.compile(rb"^(?:%b):" % _STANDARD, re.I | re.M)
+_MAIL_HEADER = re.compile(
+    rb"^(?:%b|return-path|delivered-to|status|x-[!-9;-~]{1,60}):" % _STANDARD, re.I | re.M
+)
+_OWN_HEADER = re.compile(rb"^x-spamnb[ \t]*+:.*+(?:\n[ \t].*+)*+\n?", re.I | re.M)
+_ENVELOPE = re.compile(rb">?From [^\n]*+\n")
+
+
+class Message(NamedTuple):
+    """Parsed headers, and where the body lies in `data`. Bodies are large, so none is copied."""
+
+    headers: Headers
+    data: bytes
+    start: int
+    end: int
+
+
+def parse(data: bytes) -> Message:
+    """Parse mail as delivered or saved. Text that has no mail headers is all body."""
+    data = _without_own_header(data[: limits.MESSAGE_BYTES])
+    if len(data) <= limits.TEXT_BYTES and b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
+    envelope = _ENVELOPE.match(data)
+    start = envelope.end() if envelope else 0
+    message = parse_entity(data, start, len(data), limits.HEADER_BYTES)
+    if _MAIL_HEADER.search(data, start, min(message.start, start + limits.HEADER_BYTES)):
+        return message
+    return Message({}, data, start if data.startswith((b"\n", b"\r\n"), start) else 0, len(data))
+
+
+def parse_entity(data: bytes, start: int, end: int, header_limit: int) -> Message:
+    """Parse the message or MIME part at `data[start:end]`."""
+    if data.startswith((b"\n", b"\r\n"), start, end):
+        return Message({}, data, data.index(b"\n", start) + 1, end)
+    blank = BLANK_LINE.search(data, start, end)
+    block_end, body_start = (blank.start() + 1, blank.end()) if blank else (end, end)
+    read_end = min(block_end, start + header_limit)
+    well_formed = _WELL_FORMED.match(data, start, read_end)
+    assert well_formed
+    stray = well_formed.end()
+    # A stray line starts the body, unless real headers follow it or the limit cut it short.
+    cut_short = read_end < block_end and data.find(b"\n", stray, read_end) < 0 and stray > start
+    if stray < read_end and not cut_short:
+        if blank is None or not _STANDARD_HEADER.search(data, stray, read_end):
+            read_end = body_start = stray
+    return Message(_fields(data[start:read_end]), data, body_start, end)
+
+
+def _without_own_header(data: bytes) -> bytes:
+    # Removed before parsing, so that stamping can't change where the body is taken to start.
+    blank = BLANK_LINE.search(data, 0, limits.HEADER_BYTES)
+    end = blank.start() + 1 if blank else limits.HEADER_BYTES
+    block = data[:end].removeprefix(BOM_UTF8)
+    if b"x-spamnb" in block.lower() and not block.startswith((b"\n", b"\r\n")):
+        block = _OWN_HEADER.sub(b"", block)
+    return data if len(block) == min(end, len(data)) else block + memoryview(data)[end:]
+
+
+def _fields(block: bytes) -> Headers:
+    unfolded = block.replace(b"\r", b"").replace(b"\t", b" ").replace(b"\n ", b" ")
+    headers: Headers = {}
+    for line in unfolded.decode("utf-8", "backslashreplace").split("\n")[: limits.HEADERS]:
+        name, colon, value = line.partition(":")
+        if colon:
+            name = name.lower()
+            headers[name] = f"{headers[name]}\n{value}" if name in headers else value
+    return headers
