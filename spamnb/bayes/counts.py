@@ -1,0 +1,65 @@
+"""What is known about the learnt messages, and what a scoring must offer."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from itertools import repeat
+from math import fsum, log
+from operator import mul, sub
+from typing import NamedTuple, Protocol
+
+from spamnb.bayes.probability import smoothed
+
+# For one word: how many spam and ham messages hold it, and the sum of those messages' weights.
+WordCounts = tuple[int, int, int]
+# What a scoring works out for one word. These can be kept for as long as the totals stand.
+Terms = tuple[float, ...]
+
+
+class Totals:
+    """The size of each class and of the vocabulary.
+
+    `count_sizes[is_spam][n]` is the number of words that n > 0 messages of that class hold. That is
+    all the absent-word term needs, so scoring never reads the vocabulary.
+    """
+
+    def __init__(self, spam: int = 0, ham: int = 0, words: int = 0) -> None:
+        self.spam, self.ham, self.words = spam, ham, words
+        self.count_sizes: tuple[Counter[int], Counter[int]] = (Counter(), Counter())
+
+    @property
+    def has_both_classes(self) -> bool:
+        return self.spam > 0 and self.ham > 0
+
+    def all_absent(self, spam_smoothing: float, ham_smoothing: float) -> float:
+        """The log-odds that a message holding no word of the vocabulary would get from it."""
+        spam = self._log_all_absent(self.count_sizes[True], self.spam, spam_smoothing)
+        return spam - self._log_all_absent(self.count_sizes[False], self.ham, ham_smoothing)
+
+    def _log_all_absent(self, sizes: Counter[int], messages: int, smoothing: float) -> float:
+        # Σ log(1 − p) = words · log(1 − p at count 0) + Σ log of each count's share of that.
+        at_zero = smoothed(float(messages), messages, smoothing)
+        without = map(smoothing.__add__, map(sub, repeat(messages), sizes))
+        shares = map(log, map((1 / (messages + smoothing)).__mul__, without))
+        return self.words * log(at_zero) + fsum(map(mul, sizes.values(), shares))
+
+
+class Breakdown(NamedTuple):
+    """Parts of a log-odds, which add up to it."""
+
+    words: dict[str, float]
+    absent: float
+    prior: float
+
+
+class Scoring(Protocol):
+    def terms(self, word: str, counts: WordCounts) -> Terms: ...
+
+    def log_odds(self, terms: Collection[Terms], unknown: int) -> float:
+        """The score of a message with these known words, and `unknown` more never learnt."""
+
+    def breakdown(self, terms: Mapping[str, Terms], unknown: int) -> Breakdown: ...
+
+
+def column_sums(terms: Collection[Terms], width: int) -> list[float]:
+    """Exactly rounded, so that a score doesn't depend on the order of the words."""
+    return list(map(fsum, zip(*terms, strict=True))) or [0.0] * width

@@ -1,0 +1,75 @@
+"""`spamnb filter`."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import click
+
+from spamnb.classifier import Result
+from spamnb.cli.options import open_filter, scoring_options, store_options
+from spamnb.delivery import log, or_unsure, stamped
+from spamnb.errors import SpamnbError, describe
+from spamnb.mail.stream import read_message, read_stdin, remaining_chunks
+
+# Tells a mail server to keep the message and try again.
+_EXIT_TEMPORARY_FAILURE = 75
+_SCORING_SECONDS = 4
+
+
+@click.command("filter")
+@store_options
+@scoring_options
+@click.option("--spam-headers", is_flag=True, help="Add SpamAssassin's X-Spam-* headers too.")
+def filter_command(spam_headers: bool, **options: Any) -> None:
+    """Copy a message from stdin to stdout, adding X-Spamnb.
+
+    Exits 0 whatever the verdict, and 75 if the message can't be read or written.
+
+    \b
+    Example:
+      spamnb filter < message.eml > marked.eml
+    """
+    _deliver(lambda message: open_filter(options).classify(message), spam_headers)
+
+
+def deliver_unscored(error: Exception, spam_headers: bool) -> NoReturn:
+    """Pass the message through although the command line is wrong."""
+
+    def refuse(message: bytes) -> Result:
+        raise error
+
+    if sys.stdin and sys.stdin.isatty():
+        click.echo(f"spamnb: {describe(error)}", err=True)
+    _deliver(refuse, spam_headers)
+    sys.exit(0)
+
+
+def _deliver(classify: Callable[[bytes], Result], spam_headers: bool) -> None:
+    try:
+        head = read_message(read_stdin)
+        result = or_unsure(lambda: _in_time(classify, head))
+        for piece in stamped(head, result, remaining_chunks(read_stdin, head), spam_headers):
+            sys.stdout.buffer.write(piece)
+        sys.stdout.buffer.flush()
+    except BaseException as error:
+        with suppress(Exception):
+            line = f"message not passed through: {describe(error)}"
+            log(line, is_error=True)
+            click.echo(f"spamnb: {line}", err=True)
+        os._exit(_EXIT_TEMPORARY_FAILURE)
+
+
+def _in_time(classify: Callable[[bytes], Result], message: bytes) -> Result:
+    def give_up(*_: object) -> None:
+        raise SpamnbError(f"scoring took over {_SCORING_SECONDS} s")
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(_SCORING_SECONDS)
+    try:
+        return classify(message)
+    finally:
+        signal.alarm(0)

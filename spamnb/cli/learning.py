@@ -1,0 +1,119 @@
+"""`spamnb train`, `retrain` and `forget`."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from spamnb.cli.options import PATH, folder_options, open_filter, store_options, warn_of
+from spamnb.cli.process import EXIT_ERROR
+from spamnb.errors import MailboxError, printable
+from spamnb.mail.folders import STDIN
+from spamnb.training.summary import Summary
+from spamnb.training.train import Progress
+
+_NAMED_PER_REASON = 10
+
+
+@click.command("train")
+@folder_options
+@store_options
+@click.option("-q", "--quiet", is_flag=True, help="No summary.")
+def train_command(spam: tuple[str, ...], ham: tuple[str, ...], quiet: bool, **options: Any) -> int:
+    """Learn from mailboxes, folders, files, or stdin (-).
+
+    \b
+    Examples:
+      spamnb train --spam ~/Maildir/.Junk --ham ~/Maildir
+      spamnb train --spam - < missed.eml
+    """
+    with _progress_bar(not quiet and STDIN not in spam + ham) as progress:
+        summary = open_filter(options).train(spam, ham, progress)
+    for error in summary.errors:
+        warn_of(error)
+    if not quiet:
+        _show(summary)
+    return (
+        EXIT_ERROR if summary.errors and not summary.new + summary.known + summary.relabelled else 0
+    )
+
+
+@click.command("retrain")
+@folder_options
+@store_options
+@click.option("--all", "everything", is_flag=True, help="Don't wait for mail to be read or to age.")
+@click.option("--rebuild", is_flag=True, help="Read everything again with the current tokenizer.")
+@click.option("-v", "--verbose", is_flag=True, help="Print a summary.")
+def retrain_command(
+    spam: tuple[str, ...],
+    ham: tuple[str, ...],
+    everything: bool,
+    rebuild: bool,
+    verbose: bool,
+    **options: Any,
+) -> None:
+    """Follow folders that you keep sorting. Made for cron.
+
+    Without --spam and --ham, the folders are those in the configuration file.
+
+    \b
+    Example:
+      spamnb retrain --spam ~/Maildir/.Junk --ham ~/Maildir
+    """
+    summary = open_filter(options).retrain(spam, ham, everything=everything, rebuild=rebuild)
+    if verbose and summary:
+        _show(summary)
+    elif verbose:
+        click.echo("Another retrain is running.")
+    if summary and summary.errors:
+        first, *others = summary.errors
+        more = f" (and {len(others)} more)" if others else ""
+        raise MailboxError(f"{first.source}: {first.reason}{more}; all other mail was read")
+
+
+@click.command("forget")
+@click.argument("paths", nargs=-1, type=PATH)
+@store_options
+def forget_command(paths: tuple[str, ...], **options: Any) -> int:
+    """Take the messages in PATHS, or on stdin, out of the store.
+
+    \b
+    Example:
+      spamnb forget message.eml
+    """
+    summary = open_filter(options).forget_paths(paths or STDIN)
+    for error in summary.errors:
+        warn_of(error)
+    click.echo(f"{summary.forgotten} forgotten, {summary.unknown} not known")
+    return EXIT_ERROR if summary.errors else 0
+
+
+def _show(summary: Summary) -> None:
+    lines = [f"{label:4} {path}" for label, path in summary.folders]
+    lines += [f"under both labels, so taken as ham: {source}" for source in summary.conflicts]
+    by_reason = defaultdict(list)
+    for skipped in summary.skipped:
+        by_reason[skipped.reason].append(skipped.source)
+    for reason, sources in by_reason.items():
+        lines += [f"skipped, {reason}: {source}" for source in sources[:_NAMED_PER_REASON]]
+        if len(sources) > _NAMED_PER_REASON:
+            lines.append(f"skipped, {reason}: {len(sources) - _NAMED_PER_REASON} more")
+    click.echo("\n".join(map(printable, [*lines, summary.headline()])))
+
+
+@contextmanager
+def _progress_bar(wanted: bool) -> Iterator[Progress | None]:
+    if not wanted or not (sys.stderr and sys.stderr.isatty()):
+        yield None
+        return
+    with click.progressbar(length=100, label="Learning", file=sys.stderr) as bar:
+
+        def show(done: int, total: int) -> None:
+            if step := 100 * done // max(total, 1) - bar.pos:
+                bar.update(step)
+
+        yield show
+        show(1, 1)

@@ -1,0 +1,83 @@
+"""The `spamnb` command: finds the subcommand, and turns every failure into one line and exit 3."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from spamnb import __version__
+from spamnb.cli.options import store_options
+from spamnb.cli.process import EXIT_ERROR, fail, tune_process
+from spamnb.errors import SettingsError, describe
+
+_MODULES = {
+    "train": "learning",
+    "retrain": "learning",
+    "forget": "learning",
+    "filter": "delivering",
+    "classify": "scoring",
+    "explain": "scoring",
+    "tokens": "scoring",
+    "serve": "serving",
+    "evaluate": "evaluating",
+    "stats": "upkeep",
+    "check": "upkeep",
+    "backup": "upkeep",
+    "export": "upkeep",
+    "import": "upkeep",
+    "prune": "upkeep",
+}
+
+
+class _LazyGroup(click.Group):
+    """Loads only the command asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = import_module(f"spamnb.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would exit 1, which means ham
+            os._exit(EXIT_ERROR)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@store_options
+@click.version_option(__version__, prog_name="spamnb")
+@click.pass_context
+def cli(context: click.Context, **options: str | None) -> None:
+    """A Bernoulli Naive Bayes spam filter.
+
+    \b
+    Example:
+      spamnb train --spam ~/Maildir/.Junk --ham ~/Maildir
+      spamnb filter < message.eml
+    """
+    context.obj = options
+
+
+def main() -> NoReturn:
+    tune_process()
+    try:
+        sys.exit(cli.main(prog_name="spamnb", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        if next((word for word in sys.argv[1:] if word in _MODULES), None) == "filter":
+            from spamnb.cli.delivering import deliver_unscored
+
+            deliver_unscored(SettingsError(error.format_message()), "--spam-headers" in sys.argv)
+        error.show()
+        sys.exit(EXIT_ERROR)
+    except click.Abort:
+        fail("spamnb", "interrupted")
+    except Exception as error:
+        fail("spamnb", describe(error))

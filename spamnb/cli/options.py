@@ -1,0 +1,73 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from spamnb.errors import printable
+from spamnb.settings import SCORINGS, Settings
+
+if TYPE_CHECKING:
+    from spamnb.filter import Filter
+    from spamnb.mail.folders import Skipped
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+# Paths are checked where they are opened: `filter` must run even when its store is unreadable.
+PATH = click.Path(readable=False, allow_dash=True)
+_DEFAULTS = Settings._field_defaults
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+store_options = _together(
+    click.option(
+        "--db", type=PATH, help="The store. [default: $SPAMNB_DB, else in the XDG data folder]"
+    ),
+    click.option("--user", metavar="NAME", help="Use this person's store."),
+    click.option("--config", type=PATH, help="A TOML file of settings."),
+)
+scoring_options = _together(
+    click.option(
+        "--spam-cutoff",
+        type=float,
+        help=f"Spam from this probability up. [default: {_DEFAULTS['spam_cutoff']}]",
+    ),
+    click.option(
+        "--ham-cutoff",
+        type=float,
+        help=f"Ham up to this probability. [default: {_DEFAULTS['ham_cutoff']}]",
+    ),
+    click.option(
+        "--scoring", type=click.Choice(SCORINGS), help=f"[default: {_DEFAULTS['scoring']}]"
+    ),
+    click.option("--alpha", type=float, help="Smoothing for textbook scoring. [default: 1]"),
+)
+folder_options = _together(
+    click.option(
+        "--spam", type=PATH, multiple=True, help="Spam: a mailbox, folder or file. Repeatable."
+    ),
+    click.option("--ham", type=PATH, multiple=True, help="Good mail, likewise."),
+)
+
+
+def open_filter(options: dict[str, Any]) -> Filter:
+    """The filter for options given before and after the command's name. It closes at the end."""
+    from spamnb.filter import Filter
+
+    context = click.get_current_context()
+    given = {key: value for key, value in options.items() if value is not None}
+    return context.with_resource(Filter(**{**context.obj, **given}))
+
+
+def warn_of(skipped: Skipped) -> None:
+    click.echo(printable(f"spamnb: {skipped.source}: {skipped.reason}"), err=True)

@@ -1,0 +1,31 @@
+"""Setting up and ending a process, for both commands."""
+
+import gc
+import os
+import sys
+from typing import NoReturn
+
+from spamnb.errors import printable
+
+# Python's 1 for a traceback and click's 2 for misuse would read as verdicts.
+EXIT_ERROR = 3
+EXIT_STATUS = {"spam": 0, "ham": 1, "unsure": 2}
+
+
+def tune_process() -> None:
+    # Batches make millions of small objects and almost no cycles; a refit's sums are too small to
+    # gain from threads, which take longer to start than the sums do.
+    gc.set_threshold(100_000, 50, 100)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def fail(program: str, reason: str) -> NoReturn:
+    try:
+        print(f"{program}: {printable(reason)}", file=sys.stderr)
+        sys.stdout.flush()
+    finally:
+        # A second attempt at unwritable output, on the way out, would change the exit status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        sys.exit(EXIT_ERROR)

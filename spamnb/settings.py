@@ -1,0 +1,162 @@
+"""Settings, from arguments, the environment and one optional TOML file, in that order."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from spamnb.errors import SettingsError, describe
+
+SCORINGS = ("weighted", "textbook")
+SYSTEM_CONFIG = "/etc/spamnb.toml"
+_USER_NAME_BYTES = 200
+
+_PATH, _PATHS, _NUMBER, _WHOLE = "a path", "a list of paths", "a number", "a whole number"
+_FILE_KEYS = {
+    "db": _PATH,
+    "users": _PATH,
+    "spam": _PATHS,
+    "ham": _PATHS,
+    "spam_cutoff": _NUMBER,
+    "ham_cutoff": _NUMBER,
+    "scoring": "text",
+    "alpha": _NUMBER,
+    "prune_days": _NUMBER,
+    "prune_keep": _WHOLE,
+    "prune_floor": _WHOLE,
+}
+
+
+class Settings(NamedTuple):
+    """Every setting, checked. `db` is the shared store and `users` the folder of personal ones."""
+
+    db: str
+    users: str
+    config: str | None = None
+    user: str | None = None
+    spam: tuple[str, ...] = ()
+    ham: tuple[str, ...] = ()
+    spam_cutoff: float = 0.98
+    ham_cutoff: float = 0.01
+    scoring: str = "weighted"
+    alpha: float = 1.0
+    prune_days: float | None = None
+    prune_keep: int | None = None
+    prune_floor: int = 200
+
+    @property
+    def store(self) -> str:
+        """The store that learning writes to."""
+        return self.db if self.user is None else os.path.join(self.users, f"{self.user}.db")
+
+
+def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
+    """Settings with `given` values first; None means not given."""
+    _refuse_unknown(given, Settings._fields, "setting")
+    path = _find_config() if config is None else os.path.abspath(config)
+    values = _read_config(path) if path else {}
+    if from_environment := os.environ.get("SPAMNB_DB"):
+        values["db"] = from_environment
+    values.update({key: value for key, value in given.items() if value is not None})
+    if "db" not in values:
+        values["db"] = os.path.join(_xdg("XDG_DATA_HOME", ".local/share"), "spamnb", "spamnb.db")
+    if not os.fspath(values["db"]):
+        raise SettingsError("the store's path is empty")
+    values["db"] = os.path.abspath(os.path.expanduser(values["db"]))
+    values.setdefault("users", os.path.join(os.path.dirname(values["db"]), "users"))
+    values["users"] = os.path.abspath(os.path.expanduser(values["users"]))
+    return checked(Settings(config=path, **values))
+
+
+def checked(settings: Settings) -> Settings:
+    if not 0 <= settings.ham_cutoff <= settings.spam_cutoff <= 1:
+        raise SettingsError(
+            "cut-offs must satisfy 0 <= ham cut-off <= spam cut-off <= 1, "
+            f"not {settings.ham_cutoff} and {settings.spam_cutoff}"
+        )
+    if settings.scoring not in SCORINGS:
+        raise SettingsError(f"scoring must be {' or '.join(SCORINGS)}, not {settings.scoring!r}")
+    if not 1e-100 <= settings.alpha <= 1e100:
+        raise SettingsError(f"alpha must be a positive number, not {settings.alpha}")
+    for key in ("prune_days", "prune_keep", "prune_floor"):
+        if not 0 <= (getattr(settings, key) or 0) < math.inf:
+            raise SettingsError(f"{key} must be zero or more")
+    if settings.user is not None and not _is_user_name(settings.user):
+        raise SettingsError(
+            f"bad user name {settings.user[:60]!r}: it can't be empty, over {_USER_NAME_BYTES} "
+            "bytes, start with a dot, or hold slashes or control characters"
+        )
+    return settings
+
+
+def _is_user_name(name: str) -> bool:
+    if not name.isprintable() or "/" in name or "\\" in name or name.startswith("."):
+        return False
+    return 0 < len(name.encode()) <= _USER_NAME_BYTES
+
+
+def _xdg(variable: str, default: str) -> str:
+    # The XDG specification says to ignore a relative path.
+    chosen = os.environ.get(variable, "")
+    return chosen if os.path.isabs(chosen) else os.path.join(_home(), default)
+
+
+def _home() -> str:
+    if home := os.environ.get("HOME"):
+        return home
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.geteuid()).pw_dir
+    except KeyError:
+        raise SettingsError("this user has no home folder: give the store with --db") from None
+
+
+def _find_config() -> str | None:
+    try:
+        folder = _xdg("XDG_CONFIG_HOME", ".config")
+        personal = [
+            os.path.join(folder, "spamnb", "config.toml"),
+            os.path.join(folder, "spamnb.toml"),
+        ]
+    except SettingsError:
+        personal = []
+    return next(filter(os.path.exists, [*personal, SYSTEM_CONFIG]), None)
+
+
+def _read_config(path: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            table = tomllib.loads(file.read())
+    except OSError as error:
+        raise SettingsError(describe(error)) from error
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path}: {error}") from error
+    table = {key.replace("-", "_"): value for key, value in table.items()}
+    _refuse_unknown(table, tuple(_FILE_KEYS), f"key in {path}:")
+    return {key: _config_value(path, key, value) for key, value in table.items()}
+
+
+def _config_value(path: str, key: str, value: Any) -> Any:
+    kind = _FILE_KEYS[key]
+    if kind in (_PATH, _PATHS):
+        items = value if kind == _PATHS and isinstance(value, list) else [value]
+        if all(isinstance(item, str) and item and "\0" not in item for item in items):
+            # Relative to the file, since cron and mail servers start in no particular folder.
+            paths = [os.path.join(os.path.dirname(path), os.path.expanduser(p)) for p in items]
+            return tuple(paths) if kind == _PATHS else paths[0]
+    elif type(value) in {_NUMBER: (int, float), _WHOLE: (int,)}.get(kind, (str,)):
+        return value
+    raise SettingsError(f"{path}: {key} must be {kind}, not {value!r}")
+
+
+def _refuse_unknown(values: Mapping[str, Any], known: tuple[str, ...], what: str) -> None:
+    for key in values.keys() - known:
+        from difflib import get_close_matches
+
+        hints = "".join(f" (did you mean {k!r}?)" for k in get_close_matches(key, known, 1))
+        raise SettingsError(f"unknown {what} {key!r}{hints}")

@@ -1,0 +1,91 @@
+"""The ledger: every learnt message's digest, label, weight and words."""
+
+import sqlite3
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+# Who gave the label: a person, for this one message; the folder it lay in; or the filter itself.
+Origin = Literal["hand", "folder", "auto"]
+
+
+class Entry(NamedTuple):
+    """`decided` is when a command set the label, or 0 if `retrain` followed a folder."""
+
+    digest: bytes
+    is_spam: bool
+    weight: int
+    origin: Origin
+    decided: float
+    arrived: float
+    word_ids: Sequence[int]
+
+
+class Ledger:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run = connection.execute
+
+    def __iter__(self) -> Iterator[Entry]:
+        return map(_entry, self._run("SELECT * FROM messages ORDER BY digest"))
+
+    def get(self, digest: bytes) -> Entry | None:
+        row = self._run("SELECT * FROM messages WHERE digest = ?", (digest,)).fetchone()
+        return _entry(row) if row else None
+
+    def add(self, entry: Entry) -> None:
+        packed = struct.pack(f"<{len(entry.word_ids)}I", *entry.word_ids)
+        self._run("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", (*entry[:-1], packed))
+        self._run("DELETE FROM dismissed WHERE digest = ?", (entry.digest,))
+
+    def remove(self, digest: bytes) -> None:
+        self._run("DELETE FROM messages WHERE digest = ?", (digest,))
+
+    def set_weight(self, digest: bytes, weight: int) -> None:
+        self._run("UPDATE messages SET weight = ? WHERE digest = ?", (weight, digest))
+
+    def set_origin(self, digest: bytes, origin: Origin, decided: float) -> None:
+        self._run(
+            "UPDATE messages SET origin = ?, decided = ? WHERE digest = ?",
+            (origin, decided, digest),
+        )
+
+    def dismiss(self, digest: bytes, decided: float) -> None:
+        """Record that a message was forgotten or pruned, so that `retrain` leaves it be."""
+        self._run("INSERT OR REPLACE INTO dismissed VALUES (?, ?)", (digest, decided))
+
+    def dismissed_at(self, digest: bytes) -> float | None:
+        row = self._run("SELECT decided FROM dismissed WHERE digest = ?", (digest,)).fetchone()
+        return row[0] if row else None
+
+    def dismissals(self) -> Iterator[tuple[bytes, float]]:
+        return self._run("SELECT * FROM dismissed ORDER BY digest")
+
+    def sample(self, seed: bytes, is_spam: bool, weighted: bool, count: int) -> list[bytes]:
+        """Digests that follow `seed`, wrapping round: a random sample that can be repeated."""
+        query = (
+            "SELECT digest FROM messages WHERE is_spam = ? AND (weight != 0) = ? AND digest {} ? "
+            "ORDER BY digest LIMIT ?"
+        )
+        rows = self._run(query.format(">"), (is_spam, weighted, seed, count)).fetchall()
+        if len(rows) < count:
+            rows += self._run(query.format("<"), (is_spam, weighted, seed, count - len(rows)))
+        return [digest for (digest,) in rows]
+
+    def packed(self) -> Iterator[tuple[bool, bytes]]:
+        """Each message's class and its word ids as little-endian 32-bit numbers, by digest."""
+        return self._run("SELECT is_spam, word_ids FROM messages ORDER BY digest")
+
+    def labels(self) -> Iterator[tuple[bytes, bool, int, float]]:
+        """Each message's digest, class, weight and time of decision, by digest."""
+        return self._run("SELECT digest, is_spam, weight, decided FROM messages ORDER BY digest")
+
+    def arrivals(self, is_spam: bool) -> list[tuple[float, bytes]]:
+        """When each message of a class arrived, oldest first."""
+        query = "SELECT arrived, digest FROM messages WHERE +is_spam = ? ORDER BY arrived, rowid"
+        return self._run(query, (is_spam,)).fetchall()
+
+
+def _entry(row: tuple[Any, ...]) -> Entry:
+    digest, is_spam, weight, origin, decided, arrived, packed = row
+    word_ids = struct.unpack_from(f"<{len(packed) // 4}I", packed)
+    return Entry(digest, bool(is_spam), weight, origin, decided, arrived, word_ids)

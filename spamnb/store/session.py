@@ -1,0 +1,94 @@
+"""The model as one transaction sees it. Changes made here keep the counts equal to the ledger."""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+from spamnb.bayes.counts import Totals
+from spamnb.store.ledger import Entry, Ledger
+from spamnb.store.words import WordTable
+
+
+class Session:
+    """`revision` differs whenever the model does. `unfitted` counts changes that await a fit."""
+
+    revision: int
+    unfitted: int
+    trained_at: float | None
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+        row = connection.execute("SELECT * FROM totals").fetchone()
+        if row is None:
+            raise sqlite3.IntegrityError("the totals are missing; run `spamnb check --repair`")
+        self.revision, spam, ham, words, self.unfitted, self.trained_at = row
+        self.totals = Totals(spam, ham, words)
+        self._saved_sizes = set(connection.execute("SELECT * FROM count_sizes"))
+        for is_spam, count, size in self._saved_sizes:
+            self.totals.count_sizes[is_spam][count] = size
+        self.words = WordTable(connection, self.totals)
+        self.ledger = Ledger(connection)
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        """Count messages that aren't in the ledger. Their words must have been interned."""
+        self._count(entries, 1)
+        for entry in entries:
+            self.ledger.add(entry)
+
+    def remove(self, entries: Sequence[Entry]) -> None:
+        self._count(entries, -1)
+        for entry in entries:
+            self.ledger.remove(entry.digest)
+
+    def set_weight(self, entry: Entry, weight: int) -> Entry:
+        if weight != entry.weight:
+            self.words.add_weight(entry.word_ids, weight - entry.weight)
+            self.ledger.set_weight(entry.digest, weight)
+            self._touch()
+        return entry._replace(weight=weight)
+
+    def save(self) -> None:
+        self.words.save()
+        sizes = {
+            (is_spam, count, size)
+            for is_spam, tally in enumerate(self.totals.count_sizes)
+            for count, size in tally.items()
+        }
+        run = self.connection.executemany
+        outdated = [row[:2] for row in self._saved_sizes - sizes]
+        run("DELETE FROM count_sizes WHERE is_spam = ? AND count = ?", outdated)
+        run("INSERT INTO count_sizes VALUES (?, ?, ?)", sizes - self._saved_sizes)
+        self._saved_sizes = sizes
+        totals = self.totals
+        self.connection.execute(
+            "UPDATE totals SET (revision, spam, ham, words, unfitted, trained_at) = (?,?,?,?,?,?)",
+            (self.revision, totals.spam, totals.ham, totals.words, self.unfitted, self.trained_at),
+        )
+
+    def is_current(self) -> bool:
+        """Whether the store still holds the model that this session has in memory."""
+        row = self.connection.execute(
+            "SELECT revision, unfitted, trained_at FROM totals"
+        ).fetchone()
+        return bool(row == (self.revision, self.unfitted, self.trained_at))
+
+    def _count(self, entries: Sequence[Entry], sign: int) -> None:
+        for is_spam in {entry.is_spam for entry in entries}:
+            held = [entry.word_ids for entry in entries if entry.is_spam == is_spam]
+            tally = Counter(chain.from_iterable(held))
+            changes = tally if sign > 0 else {word: -count for word, count in tally.items()}
+            self.words.add_counts(changes, is_spam)
+            if is_spam:
+                self.totals.spam += sign * len(held)
+            else:
+                self.totals.ham += sign * len(held)
+            self._touch()
+        for entry in entries:
+            if entry.weight:
+                self.words.add_weight(entry.word_ids, sign * entry.weight)
+
+    def _touch(self) -> None:
+        # Random, so that a restored or replaced store can't be mistaken for the one before it.
+        self.revision = int.from_bytes(os.urandom(7))

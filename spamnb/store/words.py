@@ -1,0 +1,124 @@
+"""The vocabulary: loaded from SQLite as needed, changed in memory, and saved at commit."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from spamnb.bayes.counts import Totals, WordCounts
+
+_UNSEEN: WordCounts = (0, 0, 0)
+# Few sizes of query, so that SQLite compiles each once.
+_QUERY_SIZES = (16, 128, 900)
+
+
+class WordTable:
+    """Keeps `totals.words` and `totals.count_sizes` in step with the counts."""
+
+    def __init__(self, connection: sqlite3.Connection, totals: Totals) -> None:
+        self._connection = connection
+        self._totals = totals
+        self._ids: dict[str, int] = {}
+        self._counts: dict[int, WordCounts] = {}
+        self._unsaved: dict[int, str] = {}
+        self._changed: set[int] = set()
+        self._last_id: int | None = None
+        # While true, a word that isn't in memory isn't in SQLite either.
+        self._is_complete = totals.words == 0
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def lookup(self, words: Collection[str]) -> Iterable[tuple[str, WordCounts]]:
+        """The counts of those words that have been learnt."""
+        if not self._counts:
+            rows = self._select("word, spam, ham, weight", "word", words)
+            return [(row[0], row[1:]) for row in rows]
+        self._load_words(words)
+        ids, counts = self._ids, self._counts
+        pairs = [(word, counts[ids[word]]) for word in words if word in ids]
+        return [pair for pair in pairs if pair[1] != _UNSEEN]
+
+    def intern(self, words: Collection[str]) -> Mapping[str, int]:
+        """Ids for at least these words. New ones are saved only if they are then counted."""
+        if self._last_id is None:
+            (self._last_id,) = self._connection.execute("SELECT max(id) FROM words").fetchone()
+        first = (self._last_id or 0) + 1
+        new = dict(enumerate(sorted(self._load_words(words)), first))
+        self._last_id = first + len(new) - 1
+        self._ids.update(zip(new.values(), new, strict=True))
+        self._counts.update(dict.fromkeys(new, _UNSEEN))
+        self._unsaved.update(new)
+        self._changed.update(new)
+        return self._ids
+
+    def counts(self, ids: Collection[int]) -> list[WordCounts]:
+        self._load_ids(ids)
+        return list(map(self._counts.__getitem__, ids))
+
+    def add_counts(self, changes: Mapping[int, int], is_spam: bool) -> None:
+        counts, sizes = self._counts, self._totals.count_sizes[is_spam]
+        gained = 0
+        for (word, change), (spam, ham, weight) in zip(
+            changes.items(), self.counts(changes), strict=True
+        ):
+            before = spam if is_spam else ham
+            counts[word] = (spam + change, ham, weight) if is_spam else (spam, ham + change, weight)
+            sizes[before + change] = sizes.get(before + change, 0) + 1
+            if (left := sizes.get(before, 0) - 1) > 0:
+                sizes[before] = left
+            else:
+                sizes.pop(before, None)
+            gained += (spam + ham + change > 0) - (spam + ham > 0)
+        sizes.pop(0, None)
+        self._totals.words += gained
+        self._changed.update(changes)
+
+    def add_weight(self, ids: Collection[int], change: int) -> None:
+        moved = [(spam, ham, weight + change) for spam, ham, weight in self.counts(ids)]
+        self._counts.update(zip(ids, moved, strict=True))
+        self._changed.update(ids)
+
+    def save(self) -> None:
+        counts, unsaved, run = self._counts, self._unsaved, self._connection.executemany
+        changed = sorted(self._changed)
+        gone = {word for word in changed if counts[word] == _UNSEEN}
+        kept = [word for word in changed if word not in gone]
+        run("DELETE FROM words WHERE id = ?", zip(gone))
+        run(
+            "UPDATE words SET spam = ?, ham = ?, weight = ? WHERE id = ?",
+            ((*counts[word], word) for word in kept if word not in unsaved),
+        )
+        run(
+            "INSERT INTO words VALUES (?, ?, ?, ?, ?)",
+            ((word, unsaved[word], *counts[word]) for word in kept if word in unsaved),
+        )
+        self._changed, self._unsaved = set(), {}
+        if gone:
+            self._ids, self._counts, self._is_complete = {}, {}, False
+
+    def _load_words(self, words: Collection[str]) -> set[str]:
+        """Bring words into memory, and return those that SQLite doesn't have either."""
+        missing = set(words).difference(self._ids)
+        if missing and not self._is_complete:
+            for row in self._select("word, id, spam, ham, weight", "word", missing):
+                self._ids[row[0]] = row[1]
+                self._counts.setdefault(row[1], row[2:])
+            return missing.difference(self._ids)
+        return missing
+
+    def _load_ids(self, ids: Collection[int]) -> None:
+        if not self._is_complete and (missing := set(ids).difference(self._counts)):
+            rows = self._select("id, spam, ham, weight", "id", missing)
+            self._counts.update((row[0], row[1:]) for row in rows)
+            if not missing <= self._counts.keys():
+                raise sqlite3.IntegrityError("words are missing; run `spamnb check --repair`")
+
+    def _select(self, columns: str, key: str, values: Collection[Any]) -> Iterator[Any]:
+        ordered: Sequence[Any] = sorted(values)
+        for start in range(0, len(ordered), _QUERY_SIZES[-1]):
+            chunk = ordered[start : start + _QUERY_SIZES[-1]]
+            size = next(size for size in _QUERY_SIZES if size >= len(chunk))
+            yield from self._connection.execute(
+                f"SELECT {columns} FROM words WHERE {key} IN (?{',?' * (size - 1)})",
+                [*chunk, *[None] * (size - len(chunk))],
+            ).fetchall()

@@ -1,0 +1,1 @@
+"""Folders to lessons: what is new, in batches, on every core."""

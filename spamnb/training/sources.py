@@ -1,0 +1,67 @@
+"""Labelled paths to labelled mail, ready to learn."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spamnb.errors import SettingsError
+from spamnb.learner import Lesson
+from spamnb.mail.flags import marked_spam
+from spamnb.mail.folders import Folder, Skipped, is_not_ham, require_paths, walk
+from spamnb.mail.identity import digest
+from spamnb.mail.message import parse
+from spamnb.mail.reader import Mail
+from spamnb.store.ledger import Origin
+from spamnb.tokenizer import features
+
+EMPTY = "empty"
+
+
+class Prepared(NamedTuple):
+    """A message less its bytes. The words are one string, which is cheap to pass between cores."""
+
+    mail: Mail
+    size: int
+    digest: bytes
+    words: str
+    marked_spam: bool
+
+    def lesson(self, is_spam: bool, origin: Origin, decided: float) -> Lesson:
+        return Lesson(self.digest, self.words.split(), is_spam, origin, decided, self.mail.arrived)
+
+    def refusal(self, is_spam: bool) -> Skipped | None:
+        """Why this message can't be learnt under that label, if it can't."""
+        if not self.size:
+            return Skipped(self.mail.source, EMPTY)
+        labels = self.mail.flags.gmail_labels
+        if not is_spam and any(" " not in label and is_not_ham(label) for label in labels):
+            return Skipped(self.mail.source, "labelled spam, trash or draft by Gmail")
+        return None
+
+
+def prepare(mails: list[Mail]) -> list[Prepared]:
+    return [_prepare(mail) for mail in mails]
+
+
+def labelled_folders(spam: list[str], ham: list[str]) -> Iterator[tuple[bool, Folder | Skipped]]:
+    """Each folder with whether it holds spam. Ham comes first, since it wins any conflict."""
+    if not spam and not ham:
+        raise SettingsError("give mail to learn from with --spam or --ham")
+    require_paths(spam + ham)
+    # A path inside another is left to its own label.
+    given = frozenset(map(os.path.realpath, spam + ham))
+    for is_spam, paths in ((False, ham), (True, spam)):
+        for path in {os.path.realpath(path): path for path in paths}.values():
+            for found in walk(path, for_ham=not is_spam, excluded=given):
+                yield is_spam, found
+
+
+def _prepare(mail: Mail) -> Prepared:
+    message = parse(mail.data)
+    return Prepared(
+        mail._replace(data=b""),
+        0 if mail.data.isspace() else len(mail.data),
+        digest(message),
+        " ".join(features(message)),
+        len(message.data) < len(mail.data) and marked_spam(mail.data),  # parsing drops the mark
+    )
