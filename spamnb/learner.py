@@ -1,7 +1,8 @@
 """Lessons to counts and weights."""
 
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import Literal, NamedTuple
 
 from spamnb.bayes.fitting import Fitter, weight_to_reach
@@ -49,20 +50,34 @@ def count(session: Session, lessons: Sequence[Lesson]) -> list[Outcome]:
         taken[lesson.digest] = lesson
     session.remove(outdated)
     add(session, taken.values())
-    session.trained_at = time.time()
+    if lessons:
+        session.trained_at = time.time()
     return outcomes
 
 
-def add(session: Session, lessons: Collection[Lesson]) -> None:
+def add(session: Session, lessons: Collection[Lesson], weights: Iterable[int] = repeat(0)) -> None:
     """Count messages that aren't in the ledger."""
     id_of = session.words.intern(set[str]().union(*[each.words for each in lessons])).__getitem__
     session.add(
         [
-            Entry(digest, is_spam, 0, origin, decided, arrived, list(map(id_of, words)))
-            for digest, words, is_spam, origin, decided, arrived in lessons
+            Entry(digest, is_spam, weight, origin, decided, arrived, list(map(id_of, words)))
+            for (digest, words, is_spam, origin, decided, arrived), weight in zip(
+                lessons, weights, strict=False
+            )
         ]
     )
     session.unfitted += len(lessons)
+
+
+def refresh(session: Session, words: Mapping[bytes, Collection[str]]) -> None:
+    """Give those of these messages that are in the ledger new words, keeping their labels."""
+    entries = list(filter(None, map(session.ledger.get, words)))
+    session.remove(entries)
+    add(session, [lesson_from(entry, words[entry.digest]) for entry in entries])
+
+
+def lesson_from(entry: Entry, words: Collection[str]) -> Lesson:
+    return Lesson(entry.digest, words, entry.is_spam, entry.origin, entry.decided, entry.arrived)
 
 
 def learn(session: Session, lesson: Lesson, settings: Settings) -> Outcome:

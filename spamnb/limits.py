@@ -14,6 +14,7 @@ PART_TEXT_BYTES = 256 << 10
 TEXT_BYTES = 512 << 10
 FEATURE_CHARS = 48
 ROUTE_CHARS = 8000
+LINKS = 30
 
 # How many features each source may give. Reading more of the text made no fewer mistakes.
 OPENING_WORDS = 250

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from spamnb.errors import SettingsError, describe
 
 SCORINGS = ("weighted", "textbook")
+FEEDBACKS = ("all", "corrections")
 SYSTEM_CONFIG = "/etc/spamnb.toml"
 _USER_NAME_BYTES = 200
 

@@ -14,7 +14,7 @@ from spamnb.store import schema
 READ_TIMEOUT_SECONDS = 2
 WRITE_TIMEOUT_SECONDS = 60
 _WAL_FILES = ("-wal", "-shm")
-_LOCK_FILE = "-lock"
+_TURN_FILE, _RUN_FILE = "-lock", "-retrain"
 _CAUSES = {
     "SQLITE_CORRUPT": "the store is damaged ({}); restore a backup",
     "SQLITE_NOTADB": "not a spamnb store ({})",
@@ -96,13 +96,33 @@ def turn(path: str) -> Iterator[None]:
 
     SQLite's own lock has no queue, so back-to-back batches would starve everyone else.
     """
+    with _lock_file(path, _TURN_FILE, os.O_RDONLY) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def sole_run(path: str) -> Iterator[bool]:
+    """Whether no other process is inside this block for the store."""
+    with _lock_file(path, _RUN_FILE, os.O_RDWR) as lock:
+        _match_side_files(path)
+        try:
+            # Unlike flock, this isn't inherited by workers, which could outlive a killed run.
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_alone = True
+        except (BlockingIOError, PermissionError):
+            is_alone = False
+        yield is_alone
+
+
+@contextmanager
+def _lock_file(path: str, suffix: str, access: int) -> Iterator[int]:
     try:
-        lock = os.open(path + _LOCK_FILE, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+        lock = os.open(path + suffix, access | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     except OSError as error:
         raise StoreError(f"{path}: can't write to the store: {describe(error)}") from error
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+        yield lock
     finally:
         os.close(lock)
 
@@ -126,7 +146,8 @@ def _prepare_writer(connection: sqlite3.Connection, path: str, version: int) -> 
     connection.executescript(
         "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -65536;"
     )
-    _match_side_files(path)
+    with _lock_file(path, _TURN_FILE, os.O_RDONLY):
+        _match_side_files(path)
 
 
 def _journal_mode(connection: sqlite3.Connection) -> str:
@@ -136,9 +157,7 @@ def _journal_mode(connection: sqlite3.Connection) -> str:
 def _match_side_files(path: str) -> None:
     """Give the side files the store's owner and mode, so that one chmod or chown is enough."""
     store = os.stat(path)
-    with suppress(OSError):
-        os.close(os.open(path + _LOCK_FILE, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600))
-    for suffix in (*_WAL_FILES, _LOCK_FILE):
+    for suffix in (*_WAL_FILES, _TURN_FILE, _RUN_FILE):
         with suppress(OSError, NotImplementedError):  # only root or their owner may
             side = os.lstat(path + suffix)
             if not stat.S_ISREG(side.st_mode) or side.st_nlink > 1:

@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from spamnb.errors import StoreError
 from spamnb.store import files, schema
 from spamnb.store.session import Session
 
@@ -24,6 +25,16 @@ class Store:
 
     def exists(self) -> bool:
         return files.identify(self.path) is not None
+
+    def create(self) -> None:
+        """Make the store, unless it exists."""
+        with files.named_errors(self.path):
+            if not self.exists():
+                files.create(self.path)
+
+    def require(self) -> None:
+        if not self.exists():
+            raise StoreError(f"{self.path}: there is no store here yet")
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -58,8 +69,7 @@ class Store:
     def connected(self) -> Iterator[sqlite3.Connection]:
         """The writer's connection, outside any transaction."""
         with self._writer.lock, files.named_errors(self.path):
-            if not self.exists():
-                files.create(self.path)
+            self.create()
             yield self._writer.connect()
 
     def close(self) -> None:

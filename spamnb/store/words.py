@@ -7,6 +7,7 @@ from typing import Any
 from spamnb.bayes.counts import Totals, WordCounts
 
 _UNSEEN: WordCounts = (0, 0, 0)
+_MISSING = "words are missing; run `spamnb check --repair`"
 # Few sizes of query, so that SQLite compiles each once.
 _QUERY_SIZES = (16, 128, 900)
 
@@ -54,6 +55,23 @@ class WordTable:
     def counts(self, ids: Collection[int]) -> list[WordCounts]:
         self._load_ids(ids)
         return list(map(self._counts.__getitem__, ids))
+
+    def texts(self, ids: Collection[int]) -> dict[int, str]:
+        """The saved words that have these ids."""
+        texts = dict(self._select("id, word", "id", ids))
+        if len(texts) < len(ids):
+            raise sqlite3.IntegrityError(_MISSING)
+        return texts
+
+    def most_telling(self, is_spam: bool, count: int) -> list[tuple[str, int, int]]:
+        """The words most lopsided towards a class, with their spam and ham counts."""
+        own, other = ("spam", "ham") if is_spam else ("ham", "spam")
+        sizes = {"spam": self._totals.spam, "ham": self._totals.ham, "count": count}
+        return self._connection.execute(
+            f"SELECT word, spam, ham FROM words WHERE {own} * :{other} > {other} * :{own} "
+            f"ORDER BY {own} / ({other} + 1.0) DESC, word LIMIT :count",
+            sizes,
+        ).fetchall()
 
     def add_counts(self, changes: Mapping[int, int], is_spam: bool) -> None:
         counts, sizes = self._counts, self._totals.count_sizes[is_spam]
@@ -111,7 +129,7 @@ class WordTable:
             rows = self._select("id, spam, ham, weight", "id", missing)
             self._counts.update((row[0], row[1:]) for row in rows)
             if not missing <= self._counts.keys():
-                raise sqlite3.IntegrityError("words are missing; run `spamnb check --repair`")
+                raise sqlite3.IntegrityError(_MISSING)
 
     def _select(self, columns: str, key: str, values: Collection[Any]) -> Iterator[Any]:
         ordered: Sequence[Any] = sorted(values)

@@ -19,17 +19,17 @@ def body_features(message: Message) -> list[str]:
         if "content-type" in message.headers:
             found += _part_features(part)
         if part.media_type == "text/html":
-            # Loaded here because plain mail needn't pay for the table of entities.
-            from spamnb.mail.html import render
+            # Loaded here because plain mail needn't pay for compiling its patterns.
+            import spamnb.mail.html as html
 
-            page = render(part.text)
+            page = html.render(part.text)
             visible.append(page.visible)
             hidden.append(page.hidden)
             links += page.links
         else:
             visible.append(part.text)
     text = "\n".join(visible)
-    links += _URL.findall(text) + _BARE_URL.findall(text)
+    links += _URL.findall(text)[: limits.LINKS] + _BARE_URL.findall(text)[: limits.LINKS]
     del found[limits.PART_FEATURES :]
     found += opening_and_closing_words(text, limits.OPENING_WORDS, limits.CLOSING_WORDS)
     found += prefixed("link:", first_words(" ".join(dict.fromkeys(links)), limits.LINK_WORDS))

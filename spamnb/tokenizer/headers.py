@@ -6,6 +6,7 @@ flag or a date, which would teach the filter things that new mail doesn't carry.
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from spamnb import limits
 from spamnb.mail.decoding import decode_header
@@ -68,15 +69,26 @@ _READERS: dict[str, Callable[[str], str]] = {
 
 
 def header_features(headers: Headers) -> list[str]:
-    found = []
+    found: list[str] = []
     for name in headers.keys() & _READERS.keys():
-        budget = limits.ROUTE_WORDS if name == "received" else limits.HEADER_WORDS
-        words = first_words(_READERS[name](headers[name]), budget)
-        found.append(f"header:{name}")
-        found += prefixed(f"{name}:", words)
-        if name == "subject":
-            found += words
-        elif name in ("from", "to"):
-            if address := _ADDRESS.search(headers[name], 0, limits.HEADER_VALUE_CHARS):
-                found.append(f"{name}:{address[0].lower()}")
+        value = headers[name]
+        found += (_remembered if len(value) < _REMEMBERED_CHARS else _features)(name, value)
     return found
+
+
+def _features(name: str, value: str) -> list[str]:
+    budget = limits.ROUTE_WORDS if name == "received" else limits.HEADER_WORDS
+    words = first_words(_READERS[name](value), budget)
+    found = [f"header:{name}", *prefixed(f"{name}:", words)]
+    if name == "subject":
+        found += words
+    elif name in ("from", "to") and (
+        address := _ADDRESS.search(value, 0, limits.HEADER_VALUE_CHARS)
+    ):
+        found.append(f"{name}:{address[0].lower()}")
+    return found
+
+
+# Most short values, such as a mail program's name, come again and again.
+_REMEMBERED_CHARS = 150
+_remembered = lru_cache(maxsize=2048)(_features)

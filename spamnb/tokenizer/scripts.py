@@ -2,45 +2,57 @@
 
 import re
 from operator import add
-from unicodedata import normalize
+from unicodedata import category, is_normalized, normalize
 
 import regex
 
-_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
-# Normalising sorts each run of combining marks in quadratic time.
-_PILED_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{8})[\p{M}\uff9e\uff9f]+")
-_UNSPACED_SCRIPTS = ("Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar")
-_UNSPACED = "".join(rf"\p{{{script}}}" for script in _UNSPACED_SCRIPTS) + r"\p{Tibetan}ー"
-_WORD_CHARACTER = r"[\p{L}\p{M}\p{N}]"
-_SPECIAL = regex.compile(
-    rf"([[{_UNSPACED}]&&{_WORD_CHARACTER}]+)|([\p{{So}}\p{{Sc}}])|[^{_WORD_CHARACTER}]+", regex.V1
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+# Composing sorts each run of combining marks in quadratic time.
+_PILED_MARKS = regex.compile(r"(\p{M}{8})\p{M}+")
+# Thai, Lao, Tibetan, Myanmar, Khmer, Chinese, Japanese and Korean. Ranges are several times quicker
+# than script properties, and by then only letters are left in them.
+_UNSPACED_RUN = regex.compile(
+    "([\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+)"
 )
-_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
-_UNDECODED_RUN = re.compile(r"\\x[0-9a-f]{2}(?:\\x[0-9a-f]{2}){3,}")
+# A long undecodable run is most often a two-byte script under the wrong label.
+_UNDECODED_RUN = re.compile(r"(\\x[0-9a-f]{2}(?:\\x[0-9a-f]{2}){3,}+)")
+_REMEMBERED_CHARACTERS = 30_000
+
+
+class _Folding(dict[int, str]):
+    """A str.translate table that works out each character when it is first met."""
+
+    def __missing__(self, code: int) -> str:
+        if len(self) > _REMEMBERED_CHARACTERS:
+            self.clear()
+        folded = normalize("NFKC", normalize("NFKC", chr(code)).casefold())
+        self[code] = spaced = "".join(map(_spaced_character, _INVISIBLE.sub("", folded)))
+        return spaced
+
+
+_FOLDING = _Folding()
 
 
 def normalise(text: str) -> str:
     """Fold case, width and accents' forms, drop invisible characters, and space out words."""
-    text = _NON_ASCII.sub(_visible, text)
-    text = normalize("NFKC", normalize("NFKC", text).casefold())
-    text = _NON_ASCII.sub(_spaced_run, text)
-    return _UNDECODED_RUN.sub(_byte_pairs, text) if "\\x" in text else text
+    if not text.isascii():
+        text = text.translate(_FOLDING)
+        if not is_normalized("NFC", text):
+            text = normalize("NFC", _PILED_MARKS.sub(r"\1", text))
+    if not text.isascii():
+        pieces = _UNSPACED_RUN.split(text)
+        pieces[1::2] = [" ".join(map(add, run, run[1:])) or run for run in pieces[1::2]]
+        text = " ".join(pieces)
+    if "\\x" in text:
+        pieces = _UNDECODED_RUN.split(text)
+        pieces[1::2] = [" ".join(re.findall(".{4,8}", run)) for run in pieces[1::2]]
+        text = " ".join(pieces)
+    return text
 
 
-def _visible(run: re.Match[str]) -> str:
-    return _PILED_MARKS.sub(r"\1", _INVISIBLE.sub("", run[0]))
-
-
-def _spaced_run(run: re.Match[str]) -> str:
-    return _SPECIAL.sub(_special_words, run[0])
-
-
-def _special_words(found: regex.Match[str]) -> str:
-    """Character pairs for scripts written without spaces; a symbol is a word; the rest a gap."""
-    run = found[1] or found[2] or ""
-    return f" {' '.join(map(add, run, run[1:])) or run} "
-
-
-def _byte_pairs(run: re.Match[str]) -> str:
-    # A long undecodable run is most often a two-byte script under the wrong label.
-    return f" {' '.join(re.findall('.{4,8}', run[0]))} "
+def _spaced_character(character: str) -> str:
+    """Letters, marks and digits join words; a symbol or emoji is a word; the rest are gaps."""
+    kind = category(character)
+    if character.isascii() or kind[0] in "LMN":
+        return character
+    return f" {character} " if kind in ("So", "Sc") else " "

@@ -1,9 +1,11 @@
 """What a training run did."""
 
 from collections import Counter
+from typing import TypeGuard
 
 from spamnb.learner import Outcome
-from spamnb.mail.folders import Skipped
+from spamnb.mail.folders import Folder, Skipped
+from spamnb.training.sources import Prepared
 
 
 class Summary:
@@ -22,6 +24,20 @@ class Summary:
     @property
     def errors(self) -> list[Skipped]:
         return [skipped for skipped in self.skipped if skipped.is_error]
+
+    def take(self, found: Folder | Skipped, is_spam: bool) -> TypeGuard[Folder]:
+        """Note a folder that was found or skipped, and say whether it is one to read."""
+        if isinstance(found, Skipped):
+            self.skipped.append(found)
+        elif found.path and found.names:
+            self.folders.append(("spam" if is_spam else "ham", found.path))
+        return isinstance(found, Folder)
+
+    def admit(self, item: Prepared | Skipped, is_spam: bool) -> TypeGuard[Prepared]:
+        """Whether a message can be learnt under this label. If not, the reason is noted."""
+        if refusal := item if isinstance(item, Skipped) else item.refusal(is_spam):
+            self.skipped.append(refusal)
+        return refusal is None
 
     def record(self, outcomes: list[Outcome]) -> None:
         tally = Counter(outcomes)

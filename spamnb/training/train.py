@@ -87,20 +87,14 @@ def _lessons(
 ) -> Iterator[Lesson]:
     files: list[tuple[tuple[bool, bool], MailFile]] = []
     for is_spam, found in labelled_folders(spam, ham):
-        if isinstance(found, Skipped):
-            summary.skipped.append(found)
-            continue
-        if found.path and found.names:
-            summary.folders.append(("spam" if is_spam else "ham", found.path))
-        tag = (is_spam, not found.path and len(spam + ham) <= _HAND_PATHS)
-        files += ((tag, file) for file in files_in(found))
+        if summary.take(found, is_spam):
+            tag = (is_spam, not found.path and len(spam) + len(ham) <= _HAND_PATHS)
+            files += ((tag, file) for file in files_in(found))
     done, total = 0, sum(_size(file) for _, file in files) if progress else 0
     ham_digests = set()
     for (is_spam, is_named), item in map_mail(files, prepare):
-        if refusal := item if isinstance(item, Skipped) else item.refusal(is_spam):
-            summary.skipped.append(refusal)
+        if not summary.admit(item, is_spam):
             continue
-        assert not isinstance(item, Skipped)
         if progress:
             done += item.size
             progress(min(done, total), total)

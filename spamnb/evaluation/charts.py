@@ -1,0 +1,68 @@
+"""Small line charts as inline SVG."""
+
+import math
+from collections.abc import Callable, Sequence
+from html import escape
+from typing import NamedTuple
+
+_WIDTH, _HEIGHT = 480, 300
+_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 460, 28, 252
+Point = tuple[float, float]
+
+
+class Axis(NamedTuple):
+    """The axis runs from its first tick to its last, on `scale`. Values beyond are clipped."""
+
+    title: str
+    ticks: Sequence[float]
+    scale: Callable[[float], float] = float
+    unit: str = ""
+
+    def place(self, value: float, start: int, end: int) -> float:
+        low, high = self.ticks[0], self.ticks[-1]
+        offset = self.scale(min(max(value, low), high)) - self.scale(low)
+        return round(start + (end - start) * offset / (self.scale(high) - self.scale(low)), 1)
+
+
+class Line(NamedTuple):
+    name: str
+    colour: str
+    points: Sequence[Point]
+    dashed: bool = False
+
+
+def even_ticks(low: float, high: float) -> list[float]:
+    """Round numbers that span the range."""
+    rough = max(high - low, 1) / 6
+    power = 10 ** math.floor(math.log10(rough))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+    return [n * step for n in range(math.floor(low / step), math.floor(high / step) + 2)]
+
+
+def chart(title: str, x: Axis, y: Axis, lines: Sequence[Line]) -> str:
+    shapes = []
+    for tick in x.ticks:
+        at = x.place(tick, _LEFT, _RIGHT)
+        shapes.append(f'<path class="grid" d="M{at} {_TOP}V{_BOTTOM}"/>')
+        shapes.append(_text(at, _BOTTOM + 16, f"{tick:g}{x.unit}", "middle"))
+    for tick in y.ticks:
+        at = y.place(tick, _BOTTOM, _TOP)
+        shapes.append(f'<path class="grid" d="M{_LEFT} {at}H{_RIGHT}"/>')
+        shapes.append(_text(_LEFT - 6, at + 4, f"{tick:g}{y.unit}", "end"))
+    shapes.append(_text((_LEFT + _RIGHT) / 2, _HEIGHT - 10, x.title, "middle"))
+    y_title = _text(-(_TOP + _BOTTOM) / 2, 12, y.title, "middle")
+    shapes.append(f'<g transform="rotate(-90)">{y_title}</g>')
+    for number, (name, colour, points, dashed) in enumerate(lines):
+        placed = (f"{x.place(a, _LEFT, _RIGHT)},{y.place(b, _BOTTOM, _TOP)}" for a, b in points)
+        style = f'stroke="{colour}"' + (' stroke-dasharray="5 4"' if dashed else "")
+        shapes.append(f'<polyline {style} points="{" ".join(placed)}"/>')
+        if name:
+            key = _LEFT + 130 * number
+            shapes.append(f'<polyline {style} points="{key},12 {key + 18},12"/>')
+            shapes.append(_text(key + 23, 16, name, "start"))
+    box = f'viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{escape(title)}"'
+    return f"<figure><h2>{escape(title)}</h2><svg {box}>{''.join(shapes)}</svg></figure>"
+
+
+def _text(x: float, y: float, text: str, anchor: str) -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(text)}</text>'

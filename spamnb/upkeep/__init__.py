@@ -1,0 +1,1 @@
+"""Looking after a store: checking, pruning, describing, exporting and importing."""

@@ -1,0 +1,34 @@
+"""A description of the store."""
+
+import os
+import time
+from typing import Any
+
+from spamnb.settings import Settings
+from spamnb.store.store import Store
+
+
+def stats(store: Store, settings: Settings, telling: int) -> dict[str, Any]:
+    with store.reading() as session:
+        totals, trained_at = session.totals, session.trained_at
+        words = {
+            f"{label}_words": [
+                {"word": word, "spam": spam, "ham": ham}
+                for word, spam, ham in session.words.most_telling(label == "spam", telling)
+            ]
+            for label in ("spam", "ham")
+        }
+    messages = totals.spam + totals.ham
+    return {
+        "db": settings.store,
+        "config": settings.config,
+        "users": settings.users,
+        "bytes": os.path.getsize(store.path) if store.exists() else 0,
+        "spam": totals.spam,
+        "ham": totals.ham,
+        "words": totals.words,
+        "spam_share": totals.spam / messages if messages else None,
+        "last_training": trained_at
+        and time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(trained_at)),
+        **words,
+    }
