@@ -16,6 +16,8 @@ from spamnb.tokenizer import is_context
 Verdict = Literal["spam", "ham", "unsure"]
 SPAM_POINTS = 5.0
 _MAX_POINTS = 99.9
+# A server's memory should stay small and flat; a batch can spend more.
+_CACHED_WORDS, _CACHED_WORDS_IN_BULK = 20_000, 300_000
 
 
 class Result(NamedTuple):
@@ -63,11 +65,10 @@ def unsure(reason: str) -> Result:
 
 
 class Classifier:
-    """Remembers up to `cached_words` words' terms for as long as the model stands."""
+    """Remembers words' terms for as long as the model stands."""
 
-    def __init__(self, settings: Settings, cached_words: int) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._cached_words = cached_words
         self._ham_up_to, self._spam_from = logit(settings.ham_cutoff), logit(settings.spam_cutoff)
         self._lock = threading.Lock()
         self._model: tuple[int, Scoring] | None = None
@@ -78,7 +79,7 @@ class Classifier:
             return [_untrained(session.totals)] * len(messages)
         with self._lock:
             scoring = self._scoring(session)
-            if len(self._terms) > self._cached_words:
+            if len(self._terms) > (_CACHED_WORDS if len(messages) == 1 else _CACHED_WORDS_IN_BULK):
                 self._terms.clear()
             cache, terms = self._terms, scoring.terms
             missing = set[str]().union(*messages).difference(cache)

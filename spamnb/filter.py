@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
 # With fewer of either class, a person's mail is scored by the shared store.
 ENOUGH_OF_OWN = 25
-_CACHED_WORDS = 20_000
-_CACHED_WORDS_IN_BULK = 300_000
 
 
 class Filter:
@@ -62,19 +60,22 @@ class Filter:
         return Filter._on(checked(self.settings._replace(user=user)))
 
     def classify(self, message: bytes | str) -> Result:
-        return self._classify(self._classifier, [features(parse(_bytes(message)))])[0]
+        return self._classify([features(parse(_bytes(message)))])[0]
 
-    def classify_paths(self, paths: Paths) -> Iterator[Result | Skipped]:
-        """A result for each message under the paths, in order, or why it was skipped."""
+    def classify_paths(
+        self, paths: Paths, *, one_per_file: bool = False
+    ) -> Iterator[Result | Skipped]:
+        """A result for each message under the paths, in order, or why it was skipped.
+
+        With `one_per_file`, no file is taken for an mbox.
+        """
         from spamnb.mail.pipeline import as_paths, map_mail, sources_under
 
-        classifier = Classifier(self.settings, _CACHED_WORDS_IN_BULK)
-
         def job(mails: list[Mail]) -> list[Result]:
-            results = self._classify(classifier, [features(parse(mail.data)) for mail in mails])
+            results = self._classify([features(parse(mail.data)) for mail in mails])
             return [Result(*r[:-1], mail.source) for r, mail in zip(results, mails, strict=True)]
 
-        sources = ((None, source) for source in sources_under(as_paths(paths)))
+        sources = ((None, source) for source in sources_under(as_paths(paths), one_per_file))
         return (result for _, result in map_mail(sources, job, before_fork=self.close))
 
     def filter(self, message: bytes, *, spam_headers: bool = False) -> bytes:
@@ -105,7 +106,7 @@ class Filter:
             return learner.learn(session, lesson, self.settings)
 
     def forget(self, message: bytes | str, label: str | None = None) -> bool:
-        """Take a message out, if it was learnt (under `label`, if given), and say whether it was."""
+        """Take a message out if it was learnt (under `label`, if given), and say if it was."""
         from spamnb.mail.identity import digest
         from spamnb.training.train import dismiss
 
@@ -198,11 +199,11 @@ class Filter:
         self.settings = settings
         self._store = Store(settings.store)
         self._shared = None if settings.user is None else Store(settings.db)
-        self._classifier = Classifier(settings, _CACHED_WORDS)
+        self._classifier = Classifier(settings)
 
-    def _classify(self, classifier: Classifier, words: Sequence[Collection[str]]) -> list[Result]:
+    def _classify(self, words: Sequence[Collection[str]]) -> list[Result]:
         with self._scoring_session() as session:
-            return classifier.classify(session, words)
+            return self._classifier.classify(session, words)
 
     @contextmanager
     def _scoring_session(self) -> Iterator[Session]:

@@ -30,6 +30,11 @@ class Totals:
     def has_both_classes(self) -> bool:
         return self.spam > 0 and self.ham > 0
 
+    def spam_novelty(self) -> float:
+        """The share of the next spam's words that no spam has held, by Good and Turing's estimate."""
+        sizes = self.count_sizes[True]
+        return sizes[1] / (sum(map(mul, sizes, sizes.values())) + 1)
+
     def all_absent(self, spam_smoothing: float, ham_smoothing: float) -> float:
         """The log-odds that a message holding no word of the vocabulary would get from it."""
         spam = self._log_all_absent(self.count_sizes[True], self.spam, spam_smoothing)

@@ -18,11 +18,12 @@ _LENGTH_FLOOR = 5.0
 _REACH_FLOOR = 4.0
 _RARITY = 0.35
 _CONTEXT_SHARE = 0.72
-_HAM_BIAS = 0.4
+_HAM_BIAS = 0.43
 _LOG_ODDS_PER_UNIT = 3.9
 _HANDFUL = 12
 _TOLERATED_IMBALANCE = 2.5
-_NOVELTY_DOUBT = 6.0
+_SHORTAGE_DOUBT = 0.45
+_NOVELTY_DOUBT = 8.0
 
 
 def class_smoothing(spam: int, ham: int) -> tuple[float, float]:
@@ -71,6 +72,7 @@ class Weighted:
         self._prior, self._all_absent = baseline_parts(totals)
         self._experience = 1 / (1 + (_HANDFUL / (spam + ham)) ** 2)
         self._ham_shortage = max(0.0, 1 - _TOLERATED_IMBALANCE * (ham + 1) / (spam + 1))
+        self._usual_novelty = totals.spam_novelty() if self._ham_shortage else 0.0
 
     def terms(self, word: str, counts: WordCounts) -> Terms:
         """The word's evidence, its pull from message weights, and its shares of the two lengths."""
@@ -96,8 +98,9 @@ class Weighted:
     ) -> tuple[float, float, float, float]:
         baseline = self._prior + self._all_absent
         per_evidence, per_pull, per_baseline = scales(squares, reach, unknown, baseline)
-        # Where ham is scarce, a message full of new words may well be a kind of ham not yet seen.
-        doubt = _NOVELTY_DOUBT * self._ham_shortage * unknown / (known + unknown + 1)
+        # Where ham is scarce, more new words than spam brings may well mean a new kind of ham.
+        novelty = max(0.0, unknown / (known + unknown + 1) - self._usual_novelty)
+        doubt = self._ham_shortage * (_SHORTAGE_DOUBT + _NOVELTY_DOUBT * novelty)
         scale = _LOG_ODDS_PER_UNIT * self._experience / (1 + doubt)
         return (
             scale * per_evidence,

@@ -55,7 +55,7 @@ class _LazyGroup(click.Group):
 @store_options
 @click.version_option(__version__, prog_name="spamnb")
 @click.pass_context
-def cli(context: click.Context, **options: str | None) -> None:
+def cli(context: click.Context, /, **options: str | None) -> None:
     """A Bernoulli Naive Bayes spam filter.
 
     \b

@@ -30,8 +30,10 @@ body { font: 15px/1.4 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto
 h2 { font-size: 1.05rem; margin: 1.4rem 0 .3rem } figure { margin: 0 }
 section { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(24rem, 100%), 1fr));
   gap: 0 2rem }
-td, th { text-align: left; padding: .15rem 1.4rem .15rem 0 } td:last-child { overflow-wrap: anywhere }
-text { font-size: 11px; fill: #374151 } .grid { stroke: #e5e7eb } polyline { fill: none; stroke-width: 2 }
+td, th { text-align: left; padding: .15rem 1.4rem .15rem 0 }
+td:last-child { overflow-wrap: anywhere }
+text { font-size: 11px; fill: #374151 } .grid { stroke: #e5e7eb }
+polyline { fill: none; stroke-width: 2 }
 </style><h1>spamnb evaluation</h1>"""
 
 

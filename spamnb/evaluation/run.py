@@ -77,7 +77,7 @@ def evaluate(settings: Settings, index: StrPath | None, feedback: str) -> Evalua
     else:
         raise SettingsError("give --index, or both --spam and --ham")
     evaluation = Evaluation([], [], settings, feedback)
-    classifier = Classifier(settings, cached_words=20_000)
+    classifier = Classifier(settings)
     with closing(ScratchStore()) as store, store.writing() as session:
         for is_spam, item in mail:
             if isinstance(item, Skipped):

@@ -7,7 +7,8 @@ from spamnb import limits
 from spamnb.mail.message import BLANK_LINE
 
 _FLAG_HEADER = re.compile(
-    rb"\n(status|x-status|x-mozilla-status|x-gmail-labels|x-spamnb):(.*+(?:\n[ \t].*+)*+)"
+    rb"\n(status|x-status|x-mozilla-status|x-gmail-labels|x-spamnb|x-bogosity):"
+    rb"(.*+(?:\n[ \t].*+)*+)"
 )
 _MOZILLA_READ, _MOZILLA_EXPUNGED = 0x1, 0x8
 _APPLE_READ, _APPLE_DELETED = 0x1, 0x2
@@ -61,7 +62,7 @@ def apple_flags(property_list: bytes) -> Flags:
 def marked_spam(data: bytes) -> bool:
     """Whether spamnb called this message spam when it was delivered."""
     fields = _flag_headers(data)
-    return fields.get("x-spamnb", "").startswith("spam")
+    return fields.get("x-spamnb", fields.get("x-bogosity", "")).startswith("spam")
 
 
 def _flag_headers(data: bytes) -> dict[str, str]:

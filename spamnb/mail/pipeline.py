@@ -34,11 +34,11 @@ def as_paths(paths: StrPath | Iterable[StrPath]) -> list[str]:
     return [os.fspath(path) for path in paths]
 
 
-def sources_under(paths: list[str]) -> Iterator[MailFile | Skipped]:
+def sources_under(paths: list[str], one_per_file: bool = False) -> Iterator[MailFile | Skipped]:
     """Every mail file under the paths, all of which must exist."""
     require_paths(paths)
     return chain.from_iterable(
-        [found] if isinstance(found, Skipped) else files_in(found)
+        [found] if isinstance(found, Skipped) else files_in(found, one_per_file=one_per_file)
         for path in paths
         for found in walk(path)
     )

@@ -44,7 +44,9 @@ class Mail(NamedTuple):
     is_last: bool = True
 
 
-def files_in(folder: Folder, names: Iterable[str] | None = None) -> Iterator[MailFile]:
+def files_in(
+    folder: Folder, names: Iterable[str] | None = None, one_per_file: bool = False
+) -> Iterator[MailFile]:
     unseen = mh_unseen(folder.path) if folder.kind == "mh" else None
     prefix = os.path.join(folder.path, "")
     for name in folder.names if names is None else names:
@@ -53,7 +55,9 @@ def files_in(folder: Folder, names: Iterable[str] | None = None) -> Iterator[Mai
             flags = maildir_flags(name)
         elif unseen is not None:
             flags = Flags(read=not any(int(name) in span for span in unseen))
-        yield MailFile(prefix + name, folder.kind != "files", flags, bool(folder.path))
+        yield MailFile(
+            prefix + name, one_per_file or folder.kind != "files", flags, bool(folder.path)
+        )
 
 
 def read_file(file: MailFile, offset: int = 0) -> Iterator[Mail | Skipped]:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from spamnb.errors import StoreError
@@ -108,6 +108,7 @@ class _Link:
         self._connection: sqlite3.Connection | None = None
         self._identity: tuple[int, int] | None = None
         self._session: Session | None = None
+        self._close: Callable[[], object] = lambda: None
 
     def connect(self) -> sqlite3.Connection:
         identity = files.identify(self._path)

@@ -16,7 +16,8 @@ from spamnb.tokenizer.words import first_words, prefixed
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w.-]++", re.A)
 _BOUNDARY = re.compile(r'boundary\s*+=\s*+(?:"[^"]*+|[^\s;]*+)', re.I)
 _SUBJECT_VERDICT = re.compile(
-    r"[\[{(*]{1,9}+ ?(?:(?:possible|probable|suspected) )?(?:spam|junk|unsure)\b[^\]})*]{0,20}+[\]})*]++",
+    r"[\[{(*]{1,9}+ ?(?:(?:possible|probable|suspected) )?"
+    r"(?:spam|junk|unsure)\b[^\]})*]{0,20}+[\]})*]++",
     re.I,
 )
 

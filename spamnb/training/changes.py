@@ -31,7 +31,7 @@ class Whence(NamedTuple):
 
 
 class FileToRead(NamedTuple):
-    """`place` already has the new version. `known` lists keys to drop unless they are seen again."""
+    """`place` has the new version. `known` lists keys to drop unless they are seen again."""
 
     place: Place
     file: MailFile
@@ -78,9 +78,9 @@ class Changes:
     def _add_maildir(self, folder: Folder, place: Place) -> None:
         names = {}
         for name in folder.names:
-            key, marks = split_maildir_name(name.rpartition("/")[2])
+            lasting, marks = split_maildir_name(name.rpartition("/")[2])
             if "T" not in marks:
-                names[key.encode(errors="surrogateescape")] = name
+                names[lasting.encode(errors="surrogateescape")] = name
         known = self._sightings.keys(place.id)
         self.vanished += [(place.id, key) for key in known - names.keys()]
         wanted = set(names) if self._reread else names.keys() - known

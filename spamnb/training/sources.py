@@ -58,10 +58,12 @@ def labelled_folders(spam: list[str], ham: list[str]) -> Iterator[tuple[bool, Fo
 
 def _prepare(mail: Mail) -> Prepared:
     message = parse(mail.data)
+    # Parsing drops X-Spamnb, and so shortens the data.
+    is_marked = len(message.data) < len(mail.data) or "x-bogosity" in message.headers
     return Prepared(
         mail._replace(data=b""),
         0 if mail.data.isspace() else len(mail.data),
         digest(message),
         " ".join(features(message)),
-        len(message.data) < len(mail.data) and marked_spam(mail.data),  # parsing drops the mark
+        is_marked and marked_spam(mail.data),
     )

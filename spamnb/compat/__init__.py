@@ -1,0 +1,1 @@
+"""Other filters' interfaces: SpamAssassin's spamd protocol and bogofilter's command line."""
