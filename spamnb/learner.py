@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import repeat
+from itertools import chain, product, repeat, zip_longest
 from typing import Literal, NamedTuple
 
 from spamnb.bayes.fitting import Fitter, weight_to_reach
@@ -16,10 +16,14 @@ from spamnb.tokenizer import is_context
 Outcome = Literal["new", "known", "relabelled"]
 
 # From each of: spam and ham, with and without a weight.
-_REPLAYS = 2
+_REPLAYS, _THOROUGH_REPLAYS = 2, 6
+_PAID_PER_LESSON = 2
+_LOPSIDED = 4
 # With fewer of a class, forcing a verdict would take weights that swamp everything else.
 _ENOUGH_TO_INSIST = 20
 _CLEARANCE = 0.5
+# A message that scores so far on its own side would be fitted no weight.
+_PLAINLY_RIGHT = 9.0
 
 
 class Lesson(NamedTuple):
@@ -80,13 +84,20 @@ def lesson_from(entry: Entry, words: Collection[str]) -> Lesson:
     return Lesson(entry.digest, words, entry.is_spam, entry.origin, entry.decided, entry.arrived)
 
 
-def learn(session: Session, lesson: Lesson, settings: Settings) -> Outcome:
-    """Count and fit one message."""
+def learn(
+    session: Session, lesson: Lesson, settings: Settings, score: float | None = None
+) -> Outcome:
+    """Count and fit one message. `score` is its log-odds beforehand, if that is at hand."""
+    if score is None or settings.scoring != "weighted":
+        score = _score(session, lesson.words)
     (outcome,) = count(session, [lesson])
-    if outcome != "known":
-        fit(session, [lesson.digest])
-        if lesson.origin == "hand":
-            _insist(session, lesson, settings)
+    if outcome == "known":
+        return outcome
+    sign, cutoff = (1, settings.spam_cutoff) if lesson.is_spam else (-1, settings.ham_cutoff)
+    goal = logit(cutoff) + sign * _CLEARANCE
+    _fit_one(session, lesson, sign * score, outcome == "relabelled")
+    if lesson.origin == "hand" and sign * score < sign * goal:
+        _insist(session, lesson, goal)
     return outcome
 
 
@@ -104,27 +115,48 @@ def dismiss(
 
 
 def fit(session: Session, digests: Collection[bytes]) -> None:
-    """Fit freshly counted messages, each followed by a few stored ones of both classes.
+    """Fit a few freshly counted messages."""
+    if session.totals.has_both_classes:
+        session.unfitted = max(0, session.unfitted - len(digests))
+        fitter = Fitter(session.totals)
+        for digest in sorted(digests):
+            if weight := _refit(session, fitter, digest):
+                _replay(session, fitter, digest, weight > 0, _REPLAYS)
 
-    Without those replays, a run of one class would drag every score its way.
-    """
-    if not session.totals.has_both_classes:
+
+def _fit_one(session: Session, lesson: Lesson, rightness: float, is_relabel: bool) -> None:
+    """`rightness` is how far the message had scored on its own side."""
+    totals = session.totals
+    if not totals.has_both_classes:
         return
-    session.unfitted = max(0, session.unfitted - len(digests))
-    fitter = Fitter(session.totals)
+    fitter = Fitter(totals)
+    has_weight = rightness < _PLAINLY_RIGHT and _refit(session, fitter, lesson.digest)
+    # A fit against a far smaller class won't hold once that class grows. Such messages stay owed,
+    # and later lessons pay them off with more replays.
+    own, other = (totals.spam, totals.ham) if lesson.is_spam else (totals.ham, totals.spam)
+    is_paying = False
+    if own <= _LOPSIDED * other:
+        is_paying = session.unfitted > 1
+        session.unfitted = max(0, session.unfitted - 1 - _PAID_PER_LESSON)
+    if is_paying or is_relabel:  # others' weights had balanced the old label's
+        _replay(session, fitter, lesson.digest, lesson.is_spam, _THOROUGH_REPLAYS)
+    elif has_weight:
+        _replay(session, fitter, lesson.digest, lesson.is_spam, _REPLAYS)
 
-    def refit(digest: bytes) -> int:
-        if not (entry := session.ledger.get(digest)):
-            return 0
-        weight = fitter.fit(session.words.counts(entry.word_ids), entry.is_spam, entry.weight)
-        return session.set_weight(entry, weight).weight
 
-    for digest in sorted(digests):
-        if weight := refit(digest):
-            for weighted in (True, False):
-                for is_spam in (weight < 0, weight > 0):
-                    for other in session.ledger.sample(digest, is_spam, weighted, _REPLAYS):
-                        refit(other)
+def _replay(session: Session, fitter: Fitter, seed: bytes, is_spam: bool, count: int) -> None:
+    """Fit some stored messages again. Otherwise a run of one class drags every score its way."""
+    strata = product((True, False), (not is_spam, is_spam))
+    samples = [session.ledger.sample(seed, label, weighted, count) for weighted, label in strata]
+    for digest in filter(None, chain.from_iterable(zip_longest(*samples))):
+        _refit(session, fitter, digest)
+
+
+def _refit(session: Session, fitter: Fitter, digest: bytes) -> int:
+    if not (entry := session.ledger.get(digest)):
+        return 0
+    weight = fitter.fit(session.words.counts(entry.word_ids), entry.is_spam, entry.weight)
+    return session.set_weight(entry, weight).weight
 
 
 def _is_settled(session: Session, lesson: Lesson, entry: Entry | None) -> bool:
@@ -138,17 +170,21 @@ def _is_settled(session: Session, lesson: Lesson, entry: Entry | None) -> bool:
     return True
 
 
-def _insist(session: Session, lesson: Lesson, settings: Settings) -> None:
-    """Raise a message's weight, within bounds, until it gets the verdict it was taught."""
+def _insist(session: Session, lesson: Lesson, goal: float) -> None:
+    """Raise a message's weight, within bounds, until its log-odds reach the goal."""
     totals = session.totals
     if min(totals.spam, totals.ham) < _ENOUGH_TO_INSIST:
         return
-    if lesson.is_spam:
-        goal = logit(settings.spam_cutoff) + _CLEARANCE
-    else:
-        goal = logit(settings.ham_cutoff) - _CLEARANCE
     words = dict(session.words.lookup(lesson.words))
     if extra := weight_to_reach(Weighted(totals, is_context), words, lesson.is_spam, goal):
         entry = session.ledger.get(lesson.digest)
         assert entry
         session.set_weight(entry, entry.weight + extra)
+
+
+def _score(session: Session, words: Collection[str]) -> float:
+    if not session.totals.has_both_classes:
+        return 0.0
+    scoring = Weighted(session.totals, is_context)
+    terms = [scoring.terms(word, counts) for word, counts in session.words.lookup(words)]
+    return scoring.log_odds(terms, len(words) - len(terms))

@@ -1,10 +1,8 @@
 """What is known about the learnt messages, and what a scoring must offer."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
-from itertools import repeat
 from math import fsum, log
-from operator import mul, sub
+from operator import mul
 from typing import NamedTuple, Protocol
 
 from spamnb.bayes.probability import smoothed
@@ -24,28 +22,38 @@ class Totals:
 
     def __init__(self, spam: int = 0, ham: int = 0, words: int = 0) -> None:
         self.spam, self.ham, self.words = spam, ham, words
-        self.count_sizes: tuple[Counter[int], Counter[int]] = (Counter(), Counter())
+        self.count_sizes: tuple[dict[int, int], dict[int, int]] = ({}, {})
+        self._all_absent: dict[tuple[float, float], float] = {}
 
     @property
     def has_both_classes(self) -> bool:
         return self.spam > 0 and self.ham > 0
 
+    def add_messages(self, is_spam: bool, messages: int, words: int) -> None:
+        """Record a change of counts, once `count_sizes` has been brought up to date."""
+        self.spam += messages * is_spam
+        self.ham += messages * (not is_spam)
+        self.words += words
+        self._all_absent.clear()
+
     def spam_novelty(self) -> float:
-        """The share of the next spam's words that no spam has held, by Good and Turing's estimate."""
+        """Good and Turing's estimate of the share of the next spam's words that are new."""
         sizes = self.count_sizes[True]
-        return sizes[1] / (sum(map(mul, sizes, sizes.values())) + 1)
+        return sizes.get(1, 0) / (sum(map(mul, sizes, sizes.values())) + 1)
 
     def all_absent(self, spam_smoothing: float, ham_smoothing: float) -> float:
         """The log-odds that a message holding no word of the vocabulary would get from it."""
-        spam = self._log_all_absent(self.count_sizes[True], self.spam, spam_smoothing)
-        return spam - self._log_all_absent(self.count_sizes[False], self.ham, ham_smoothing)
+        if (key := (spam_smoothing, ham_smoothing)) not in self._all_absent:
+            spam = self._log_all_absent(self.count_sizes[True], self.spam, spam_smoothing)
+            ham = self._log_all_absent(self.count_sizes[False], self.ham, ham_smoothing)
+            self._all_absent[key] = spam - ham
+        return self._all_absent[key]
 
-    def _log_all_absent(self, sizes: Counter[int], messages: int, smoothing: float) -> float:
-        # Σ log(1 − p) = words · log(1 − p at count 0) + Σ log of each count's share of that.
-        at_zero = smoothed(float(messages), messages, smoothing)
-        without = map(smoothing.__add__, map(sub, repeat(messages), sizes))
-        shares = map(log, map((1 / (messages + smoothing)).__mul__, without))
-        return self.words * log(at_zero) + fsum(map(mul, sizes.values(), shares))
+    def _log_all_absent(self, sizes: dict[int, int], messages: int, smoothing: float) -> float:
+        # Every word is first taken at count 0; those counted then differ from that by a factor.
+        at_zero, whole = smoothed(messages, messages, smoothing), messages + smoothing
+        factors = [words * log((messages - n + smoothing) / whole) for n, words in sizes.items()]
+        return self.words * log(at_zero) + fsum(factors)
 
 
 class Breakdown(NamedTuple):

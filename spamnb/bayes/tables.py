@@ -89,6 +89,7 @@ class NaiveBayes:
         if not isinstance(row, Mapping):
             raise TypeError(f"a row is a dict, and rows a list of them, not {row!r}")
         cells = {}
+        value: Any
         for name, value in row.items():
             if value is None or value != value:
                 continue

@@ -5,8 +5,7 @@ Of 3 spam and 3 ham, "free" is in 2 and 0, "money" in 2 and 1, and "meeting" in 
 
 >>> from math import exp
 >>> totals = Totals(spam=3, ham=3, words=3)
->>> totals.count_sizes[True].update([2, 2]), totals.count_sizes[False].update([1, 2])
-(None, None)
+>>> totals.count_sizes = ({1: 1, 2: 1}, {2: 2})
 >>> model = Textbook(totals, alpha=1)
 >>> present = [model.terms("free", (2, 0, 0)), model.terms("money", (2, 1, 0))]
 >>> round(exp(model.log_odds(present, unknown=0)), 9)

@@ -18,10 +18,10 @@ _LENGTH_FLOOR = 5.0
 _REACH_FLOOR = 4.0
 _RARITY = 0.35
 _CONTEXT_SHARE = 0.72
-_HAM_BIAS = 0.43
+_HAM_BIAS = 0.44
 _LOG_ODDS_PER_UNIT = 3.9
-_HANDFUL = 12
-_TOLERATED_IMBALANCE = 2.5
+_HANDFUL = 9
+_TOLERATED_IMBALANCE = 3
 _SHORTAGE_DOUBT = 0.45
 _NOVELTY_DOUBT = 8.0
 
@@ -70,7 +70,7 @@ class Weighted:
         self._is_context = is_context
         self._formula = word_formula(spam, ham)
         self._prior, self._all_absent = baseline_parts(totals)
-        self._experience = 1 / (1 + (_HANDFUL / (spam + ham)) ** 2)
+        self._experience = 1 / (1 + (scarcity := _HANDFUL / (spam + ham)) + scarcity * scarcity)
         self._ham_shortage = max(0.0, 1 - _TOLERATED_IMBALANCE * (ham + 1) / (spam + 1))
         self._usual_novelty = totals.spam_novelty() if self._ham_shortage else 0.0
 

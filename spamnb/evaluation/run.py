@@ -88,7 +88,7 @@ def evaluate(settings: Settings, index: StrPath | None, feedback: str) -> Evalua
             scored = Scored(is_spam, result._replace(source=item.mail.source))
             evaluation.scored.append(scored)
             if item.size and (feedback == "all" or result.verdict != scored.label):
-                learner.learn(session, lesson, settings)
+                learner.learn(session, lesson, settings, result.log_odds)
     if not evaluation.scored:
         raise MailboxError("no messages found")
     return evaluation

@@ -8,7 +8,7 @@ from spamnb.mail.message import BLANK_LINE
 
 _FLAG_HEADER = re.compile(
     rb"\n(status|x-status|x-mozilla-status|x-gmail-labels|x-spamnb|x-bogosity):"
-    rb"(.*+(?:\n[ \t].*+)*+)"
+    rb"(.*+(?:\n[ \t].*+)*)"
 )
 _MOZILLA_READ, _MOZILLA_EXPUNGED = 0x1, 0x8
 _APPLE_READ, _APPLE_DELETED = 0x1, 0x2

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 # A quote opens a value only after "=", so a stray apostrophe can't swallow the page.
-_ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]{0,2000}+"|'[^']{0,2000}+')?[^>=]*+)*+"""
+_ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]{0,2000}+"|'[^']{0,2000}+')?[^>=]*+)*"""
 TAG = re.compile(rf"<(?=[a-zA-Z/!?])/?([a-zA-Z0-9]*+){_ATTRIBUTES}>?")
 _VOID_TAGS = frozenset("area base br col embed hr img input link meta source wbr".split())
 

@@ -10,8 +10,8 @@ from spamnb.mail.hidden import TAG, hidden_spans
 
 # Groups: the element's name, unless it is a comment, and its content.
 _UNSEEN = re.compile(
-    r"<(?:!--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*+(?:--!?>)?)"
-    r"|(?i:(style|script|title)\b([^<]*+(?:<(?!/\1)[^<]*+)*+)(?:<[^>]*+>?)?))"
+    r"<(?:!--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*(?:--!?>)?)"
+    r"|(?i:(style|script|title)\b([^<]*+(?:<(?!/\1)[^<]*+)*)(?:<[^>]*+>?)?))"
 )
 _LINKS = [re.compile(name + r"""\s*+=\s*+["']?([^\s"'>]++)""") for name in ("href", "src")]
 _ENTITY = re.compile(r"(&(?:#[xX]?0{0,200})?[a-zA-Z0-9]{1,32}+;?)")

@@ -10,13 +10,13 @@ from spamnb import limits
 Headers = dict[str, str]
 
 BLANK_LINE = re.compile(rb"\n\r?\n")
-_WELL_FORMED = re.compile(rb"(?:[!-9;-~]++:.*+(?:\n[ \t].*+)*+\n?)*+")
+_WELL_FORMED = re.compile(rb"(?:[!-9;-~]++:.*+(?:\n[ \t].*+)*\n?)*")
 _STANDARD = rb"from|to|cc|subject|date|message-id|received|mime-version|content-[a-z-]{1,30}"
 _STANDARD_HEADER = re.compile(rb"^(?:%b):" % _STANDARD, re.I | re.M)
 _MAIL_HEADER = re.compile(
     rb"^(?:%b|return-path|delivered-to|status|x-[!-9;-~]{1,60}):" % _STANDARD, re.I | re.M
 )
-_OWN_HEADER = re.compile(rb"^x-spamnb[ \t]*+:.*+(?:\n[ \t].*+)*+\n?", re.I | re.M)
+_OWN_HEADER = re.compile(rb"^x-spamnb[ \t]*+:.*+(?:\n[ \t].*+)*\n?", re.I | re.M)
 _ENVELOPE = re.compile(rb">?From [^\n]*+\n")
 
 

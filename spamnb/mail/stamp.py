@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-_CHUNK_BYTES = 1 << 20
+from spamnb.mail.stream import CHUNK_BYTES
+
 # Enough of a line to tell a header's name.
 _LOOKAHEAD_BYTES = 1024
 # A "From " line, then any lines that would otherwise read as continuing the new header.
-_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:From (?![ \t]*+:).*+\n)?(?:[ \t].*+\n)*+")
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:From (?![ \t]*+:).*+\n)?(?:[ \t].*+\n){0,1000}")
 _BLANK_LINE = re.compile(rb"^\r?\n", re.M)
 
 
@@ -33,13 +34,13 @@ def stamp(
 
 
 def _slices(data: bytes, start: int, end: int) -> Iterator[bytes]:
-    return (data[at : min(at + _CHUNK_BYTES, end)] for at in range(start, end, _CHUNK_BYTES))
+    return (data[at : min(at + CHUNK_BYTES, end)] for at in range(start, end, CHUNK_BYTES))
 
 
 def _without_headers(chunks: Iterator[bytes], names: Sequence[str]) -> Iterator[bytes]:
     choices = "|".join(map(re.escape, names)).encode()
-    unwanted = re.compile(rb"^(?:%b)[ \t]{0,900}+:.*+(?:\n[ \t].*+)*+\n?" % choices, re.I | re.M)
-    continued = re.compile(rb"(?:[ \t].*+\n?)*+")
+    unwanted = re.compile(rb"^(?:%b)[ \t]{0,900}+:.*+(?:\n[ \t].*+)*\n?" % choices, re.I | re.M)
+    continued = re.compile(rb"(?:[ \t].*+\n?)*")
     dropping = mid_line = False
     pieces = _with_whole_line_starts(chunks)
     for piece in pieces:

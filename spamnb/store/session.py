@@ -79,11 +79,8 @@ class Session:
             held = [entry.word_ids for entry in entries if entry.is_spam == is_spam]
             tally = Counter(chain.from_iterable(held))
             changes = tally if sign > 0 else {word: -count for word, count in tally.items()}
-            self.words.add_counts(changes, is_spam)
-            if is_spam:
-                self.totals.spam += sign * len(held)
-            else:
-                self.totals.ham += sign * len(held)
+            growth = self.words.add_counts(changes, is_spam)
+            self.totals.add_messages(is_spam, sign * len(held), growth)
             self._touch()
         for entry in entries:
             if entry.weight:

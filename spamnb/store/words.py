@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from spamnb.bayes.counts import Totals, WordCounts
@@ -13,7 +14,7 @@ _QUERY_SIZES = (16, 128, 900)
 
 
 class WordTable:
-    """Keeps `totals.words` and `totals.count_sizes` in step with the counts."""
+    """Keeps `totals.count_sizes` in step with the counts."""
 
     def __init__(self, connection: sqlite3.Connection, totals: Totals) -> None:
         self._connection = connection
@@ -34,10 +35,11 @@ class WordTable:
         if not self._counts:
             rows = self._select("word, spam, ham, weight", "word", words)
             return [(row[0], row[1:]) for row in rows]
-        self._load_words(words)
+        if not self._is_complete:
+            self._load_words(words)
         ids, counts = self._ids, self._counts
-        pairs = [(word, counts[ids[word]]) for word in words if word in ids]
-        return [pair for pair in pairs if pair[1] != _UNSEEN]
+        rows = map(counts.get, map(ids.get, words, repeat(0)), repeat(_UNSEEN))
+        return [(word, row) for word, row in zip(words, rows, strict=True) if row[0] or row[1]]
 
     def intern(self, words: Collection[str]) -> Mapping[str, int]:
         """Ids for at least these words. New ones are saved only if they are then counted."""
@@ -73,23 +75,27 @@ class WordTable:
             sizes,
         ).fetchall()
 
-    def add_counts(self, changes: Mapping[int, int], is_spam: bool) -> None:
+    def add_counts(self, changes: Mapping[int, int], is_spam: bool) -> int:
+        """Change words' counts in one class, and say by how many words the vocabulary grew."""
         counts, sizes = self._counts, self._totals.count_sizes[is_spam]
-        gained = 0
-        for (word, change), (spam, ham, weight) in zip(
-            changes.items(), self.counts(changes), strict=True
-        ):
-            before = spam if is_spam else ham
-            counts[word] = (spam + change, ham, weight) if is_spam else (spam, ham + change, weight)
-            sizes[before + change] = sizes.get(before + change, 0) + 1
-            if (left := sizes.get(before, 0) - 1) > 0:
-                sizes[before] = left
+        size_of = sizes.get
+        rows = self.counts(changes)
+        growth = rows.count(_UNSEEN)
+        for word, change, (spam, ham, weight) in zip(changes, changes.values(), rows, strict=True):
+            if is_spam:
+                before, counts[word] = spam, (spam + change, ham, weight)
             else:
+                before, counts[word] = ham, (spam, ham + change, weight)
+            sizes[before + change] = size_of(before + change, 0) + 1
+            if (left := size_of(before, 0) - 1) > 0:
+                sizes[before] = left
+            elif before:
                 sizes.pop(before, None)
-            gained += (spam + ham + change > 0) - (spam + ham > 0)
+            if change < 0 and spam + ham + change == 0:
+                growth -= 1
         sizes.pop(0, None)
-        self._totals.words += gained
         self._changed.update(changes)
+        return growth
 
     def add_weight(self, ids: Collection[int], change: int) -> None:
         moved = [(spam, ham, weight + change) for spam, ham, weight in self.counts(ids)]
@@ -99,17 +105,16 @@ class WordTable:
     def save(self) -> None:
         counts, unsaved, run = self._counts, self._unsaved, self._connection.executemany
         changed = sorted(self._changed)
-        gone = {word for word in changed if counts[word] == _UNSEEN}
-        kept = [word for word in changed if word not in gone]
-        run("DELETE FROM words WHERE id = ?", zip(gone))
+        gone = [word for word in changed if counts[word] == _UNSEEN]
         run(
             "UPDATE words SET spam = ?, ham = ?, weight = ? WHERE id = ?",
-            ((*counts[word], word) for word in kept if word not in unsaved),
+            [(*counts[word], word) for word in changed if word not in unsaved],
         )
         run(
             "INSERT INTO words VALUES (?, ?, ?, ?, ?)",
-            ((word, unsaved[word], *counts[word]) for word in kept if word in unsaved),
+            [(word, text, *counts[word]) for word, text in unsaved.items()],
         )
+        run("DELETE FROM words WHERE id = ?", zip(gone))
         self._changed, self._unsaved = set(), {}
         if gone:
             self._ids, self._counts, self._is_complete = {}, {}, False

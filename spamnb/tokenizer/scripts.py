@@ -15,7 +15,7 @@ _UNSPACED_RUN = regex.compile(
     "([\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+)"
 )
 # A long undecodable run is most often a two-byte script under the wrong label.
-_UNDECODED_RUN = re.compile(r"(\\x[0-9a-f]{2}(?:\\x[0-9a-f]{2}){3,}+)")
+_UNDECODED_RUN = re.compile(r"(\\x[0-9a-f]{2}(?:\\x[0-9a-f]{2}){3,})")
 _REMEMBERED_CHARACTERS = 30_000
 
 

@@ -13,6 +13,10 @@ _MARK = itemgetter(slice(3))
 _MARKED_TEXT_CHARS = 1500
 # Long text is read in stretches, cut between words, until it has given enough.
 _STRETCH_CHARS = 500
+# Prose doesn't run on for so long without punctuation. Padding often does.
+_KEEP_STOPS = bytes(ord("." if b in b".,;:!?" else "x") for b in range(256))
+_WORD_LIST_WORDS, _WORD_LIST_ENDS = 80, 10
+_WORD_LIST_HINT = b"x" * 2 * _WORD_LIST_WORDS
 _GAP = re.compile(r"[ \n]|\Z")
 
 
@@ -24,6 +28,7 @@ def first_words(text: str, count: int) -> list[str]:
 
 def opening_and_closing_words(text: str, opening: int, closing: int) -> list[str]:
     """Words from both ends of the text, so that padding one end can't hide all of it."""
+    text = _without_word_lists(text, opening + closing)
     words, position = _read_forwards(text, opening)
     last: list[str] = []
     end = len(text)
@@ -46,6 +51,22 @@ def punctuation(text: str, count: int) -> list[str]:
 
 def prefixed(prefix: str, words: list[str]) -> list[str]:
     return [prefix + word for word in words]
+
+
+def _without_word_lists(text: str, budget: int) -> str:
+    """Where not every word can be read, bare lists of words give only their two ends."""
+    stops = text.encode("ascii", "replace").translate(_KEEP_STOPS) + b"."
+    if _WORD_LIST_HINT not in stops or len(text.split(None, budget)) <= budget:
+        return text
+    kept, end = [], 0
+    while (start := stops.find(_WORD_LIST_HINT, end)) >= 0:
+        kept.append(text[end:start])
+        end = stops.index(b".", start)
+        if len(words := text[start:end].split()) < _WORD_LIST_WORDS:
+            kept.append(text[start:end])
+        else:
+            kept.append(" ".join(["", *words[:_WORD_LIST_ENDS], *words[-_WORD_LIST_ENDS:], ""]))
+    return "".join(kept) + text[end:]
 
 
 def _read_forwards(text: str, count: int) -> tuple[list[str], int]:

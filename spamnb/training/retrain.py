@@ -122,7 +122,7 @@ class _Run:
             elif contested:
                 self._summary.conflicts.append(item.mail.source)
             if self._reread and action != "learn":
-                refreshed[item.digest] = item.words.split()
+                refreshed[item.digest] = item.words
         learner.refresh(session, refreshed)
         self._summary.record(learner.count(session, list(lessons.values())))
         self._counted += lessons

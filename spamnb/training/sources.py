@@ -18,16 +18,16 @@ EMPTY = "empty"
 
 
 class Prepared(NamedTuple):
-    """A message less its bytes. The words are one string, which is cheap to pass between cores."""
+    """A message less its bytes."""
 
     mail: Mail
     size: int
     digest: bytes
-    words: str
+    words: list[str]
     marked_spam: bool
 
     def lesson(self, is_spam: bool, origin: Origin, decided: float) -> Lesson:
-        return Lesson(self.digest, self.words.split(), is_spam, origin, decided, self.mail.arrived)
+        return Lesson(self.digest, self.words, is_spam, origin, decided, self.mail.arrived)
 
     def refusal(self, is_spam: bool) -> Skipped | None:
         """Why this message can't be learnt under that label, if it can't."""
@@ -40,7 +40,9 @@ class Prepared(NamedTuple):
 
 
 def prepare(mails: list[Mail]) -> list[Prepared]:
-    return [_prepare(mail) for mail in mails]
+    # One copy of each word, so that it passes between cores and is hashed only once.
+    shared: dict[str, str] = {}
+    return [_prepare(mail, shared) for mail in mails]
 
 
 def labelled_folders(spam: list[str], ham: list[str]) -> Iterator[tuple[bool, Folder | Skipped]]:
@@ -56,14 +58,15 @@ def labelled_folders(spam: list[str], ham: list[str]) -> Iterator[tuple[bool, Fo
                 yield is_spam, found
 
 
-def _prepare(mail: Mail) -> Prepared:
+def _prepare(mail: Mail, shared: dict[str, str]) -> Prepared:
     message = parse(mail.data)
+    words = features(message)
     # Parsing drops X-Spamnb, and so shortens the data.
     is_marked = len(message.data) < len(mail.data) or "x-bogosity" in message.headers
     return Prepared(
         mail._replace(data=b""),
         0 if mail.data.isspace() else len(mail.data),
         digest(message),
-        " ".join(features(message)),
+        list(map(shared.setdefault, words, words)),
         is_marked and marked_spam(mail.data),
     )
