@@ -1,0 +1,52 @@
+"""Messages made to be costly. The tests check that they pass intact; the benchmark times them."""
+
+import random
+from collections.abc import Callable
+
+_MB = 1_000_000
+_HEAD = b"From: a@example.org\nSubject: hard\n"
+_HTML = _HEAD + b"Content-Type: text/html\n\n"
+_MIXED = _HEAD + b"Content-Type: multipart/mixed; boundary=b\n\n"
+
+
+def _nested(depth: int, core: bytes) -> bytes:
+    level = b"Content-Type: multipart/mixed; boundary=b%d\n\n--b%d\n"
+    return _HEAD + b"".join(level % (n, n) for n in range(depth)) + b"\n" + core
+
+
+def _distinct_words() -> bytes:
+    return b"".join(b"w%d.%b" % (n, b"\n" if n % 9 == 0 else b" ") for n in range(_MB))
+
+
+HARD_MAIL: dict[str, Callable[[], bytes]] = {
+    "100,000 headers": lambda: b"".join(b"X-H%d: v\n" % n for n in range(100_000)) + _HEAD + b"\nx",
+    "100,000 Received": lambda: b"Received: from a by b\n" * 100_000 + b"\nx\n",
+    "a million folded lines": lambda: _HEAD + b" \n" * _MB + b"\nx\n",
+    "a 50 MB line": lambda: _HEAD + b"\n" + b"a" * (50 * _MB),
+    "a 50 MB header": lambda: b"Subject: " + b"a " * (25 * _MB) + b"\n\nx\n",
+    "50 MB without a newline": lambda: b"a\r" * (25 * _MB),
+    "5,000 nested parts": lambda: _nested(5000, b"x\n"),
+    "250 levels around 30 MB": lambda: _nested(250, b"--b\n-\n" * (5 * _MB)),
+    "5,000 nested messages": lambda: b"Content-Type: message/rfc822\n\n" * 5000,
+    "100,000 parts": lambda: _MIXED + b"--b\nContent-Type: text/html\n\n<p>x</p>\n" * 100_000,
+    "false boundaries": lambda: _MIXED + b"--bb\n" * _MB,
+    "a megabyte of <": lambda: _HTML + b"<" * _MB,
+    "a megabyte of &#": lambda: _HTML + b"&#" * (_MB // 2),
+    "a long number in an entity": lambda: _HTML + b"&#" + b"9" * _MB,
+    "unclosed comments": lambda: _HTML + b"<!--" * (_MB // 4),
+    "unclosed tags": lambda: _HTML + b"<a href='" * (_MB // 9),
+    "unclosed quotes": lambda: _HTML + b'<a ="' + b"='" * (_MB // 2),
+    "unclosed styles": lambda: _HTML + b"<style>.a{display:none" * (_MB // 20),
+    "hidden elements": lambda: _HTML + b"<p style=font-size:0>x" * (_MB // 20),
+    "hiding outside tags": lambda: _HTML + b"<p " + b"a" * 100_000 + b">" + b" hidden " * 100_000,
+    "unclosed encoded words": lambda: b"Subject:" + b" =?utf-8?b?" * 100_000 + b"\n\nx\n",
+    "stray base64 padding": lambda: _HEAD + b"Content-Transfer-Encoding: base64\n\n" + b"A=" * _MB,
+    "piled accents": lambda: _HEAD + b"\na" + "\u0301\u0323".encode() * (_MB // 4),
+    "invisible text": lambda: _HEAD + b"\n" + "\u200c ".encode() * _MB,
+    "every character": lambda: _HEAD + b"\n" + "".join(map(chr, range(0x10000, 0x110000))).encode(),
+    "a million distinct words": lambda: _HEAD + b"\n" + _distinct_words(),
+    "NULs": lambda: _HEAD + b"\n" + b"\0" * _MB,
+    "random bytes": lambda: random.Random(0).randbytes(5 * _MB),
+    "an unknown charset": lambda: _HEAD + b"Content-Type: text/plain; charset=x\0y\n\n\xff\xfe\xfd",
+    "empty input": lambda: b"",
+}

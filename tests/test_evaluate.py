@@ -1,0 +1,66 @@
+import json
+import re
+
+import pytest
+from helpers import maildir, run, write
+from sklearn.metrics import roc_auc_score
+from synthetic import message
+
+from spamnb import Filter
+
+STREAM = [(label, message(label, seed)) for seed in range(40) for label in ("spam", "ham")]
+# One wrong label, under a name that would be markup.
+STREAM.append(("ham", message("spam", 99)))
+
+
+@pytest.fixture
+def index(tmp_path):
+    names = [*(f"mail {n}" for n in range(len(STREAM) - 1)), "<script>x"]
+    for name, (_, mail) in zip(names, STREAM, strict=True):
+        write(tmp_path / "data" / name, mail)
+    lines = [f"{label} data/{name}\r\n" for name, (label, _) in zip(names, STREAM, strict=True)]
+    return write(tmp_path / "index", "".join(["\ufeff", *lines, "\r\n"]).encode())
+
+
+@pytest.mark.parametrize("feedback", ["all", "corrections"])
+def test_scores_are_those_of_classify_and_train(db, index, tmp_path, feedback):
+    out = run("evaluate", "--index", index, "--feedback", feedback, "--scores", tmp_path / "s")
+    assert not db.exists()
+    lines = [json.loads(line) for line in (tmp_path / "s").read_text().splitlines()]
+    with Filter() as spamnb:
+        for line, (label, mail) in zip(lines, STREAM, strict=True):
+            result = spamnb.classify(mail)
+            assert (line["label"], line["log_odds"]) == (label, result.log_odds)
+            if feedback == "all" or result.verdict != label:
+                spamnb.learn(mail, label)
+    area = roc_auc_score([x["label"] == "spam" for x in lines], [x["log_odds"] for x in lines])
+    missed = sum(x["label"] == "spam" != x["verdict"] for x in lines)
+    text = " ".join(out.stdout.decode().split())
+    assert f"(1-ROCA)% {100 * (1 - area):.4f}" in text and f"spam missed {missed} " in text
+    assert "ham misfiled 1 " in text and "--spam-cutoff" in text and "<script>x" in text
+
+
+def test_folders_are_taken_in_order_of_arrival(spamnb, tmp_path):
+    for day, (label, mail) in enumerate(STREAM[:20], 1):
+        received = f"Received: by host; {day} Jan 2020 00:00:00 +0000\n".encode()
+        write(maildir(tmp_path / label) / "cur" / f"{99 - day}", received + mail)
+    scored = spamnb.evaluate(tmp_path / "spam", tmp_path / "ham").scored
+    assert [each.label for each in scored] == ["spam", "ham"] * 10
+
+
+def test_the_report_stands_alone(db, index, tmp_path):
+    run("evaluate", "--index", index, "--report", tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert page.count("<svg") == 4 and "&lt;script&gt;x" in page
+    assert not re.search(r"<script|src=|href=|\bnan\b", page)
+
+
+def test_a_report_of_one_message(db, index, tmp_path):
+    index.write_text("spam data/mail 0\n")
+    assert b"needs both" in run("evaluate", "--index", index, "--report", tmp_path / "r").stdout
+
+
+@pytest.mark.parametrize(("line", "cause"), [("junk a", b"line 1"), ("spam gone", b"gone")])
+def test_a_bad_index_is_named(db, index, line, cause):
+    index.write_text(line)
+    assert cause in run("evaluate", "--index", index, status=3).stderr

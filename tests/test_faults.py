@@ -1,0 +1,118 @@
+import os
+import resource
+import shutil
+import sqlite3
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from crash import kill_and_resume, make_folders
+from fuzz import TARGETS, run_case
+from helpers import HAM, OWNER, READER, SPAM, SPAMNB, counts, run, sql, write
+from synthetic import message, messages
+
+from spamnb import Filter
+
+
+@pytest.mark.parametrize("verb", ["train", "retrain"])
+def test_killed_runs_resume(tmp_path, verb):
+    assert len(kill_and_resume(tmp_path, verb, kills=4, count=1300)) == 4
+
+
+def test_many_learners_beside_a_bulk_train(trained, tmp_path):
+    with subprocess.Popen([SPAMNB, "train", "-q", *make_folders(tmp_path, 6000)]) as bulk:
+        with ThreadPoolExecutor(20) as pool:
+            mails = messages("spam", 16, start=7000)
+            learners = [pool.submit(run, "train", "--spam", "-", input=mail) for mail in mails]
+            backup = pool.submit(run, "backup", tmp_path / "backup")
+            deliveries = [pool.submit(run, "filter", input=HAM) for _ in range(12)]
+        assert all(b"1 new" in learner.result().stdout for learner in learners)
+        assert all(each.result().stdout.startswith(b"X-Spamnb: Ham") for each in deliveries)
+    assert bulk.returncode == 0 == backup.result().returncode
+    assert counts(trained) == (6016, 6000) and trained.check() == []
+    run("check", "--db", tmp_path / "backup")
+
+
+def test_many_learners_create_one_store(spamnb):
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(lambda mail: run("train", "--ham", "-", input=mail), messages("ham", 16)))
+    assert counts(spamnb) == (0, 16) and spamnb.check() == []
+
+
+def test_delivery_does_not_wait_for_a_writer(trained, db):
+    writer = sqlite3.connect(db)
+    writer.executescript("BEGIN EXCLUSIVE; DELETE FROM words")
+    assert run("filter", input=SPAM).stdout.startswith(b"X-Spamnb: Spam")
+    writer.close()
+
+
+def test_a_file_size_limit(trained, db, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+    folders = make_folders(tmp_path, 1500)
+    errors = run("train", *folders, preexec_fn=limit, status=3).stderr
+    assert errors.count(b"\n") == 1 and b"file size limit" in errors
+    assert counts(trained) == (60, 60) and trained.check() == []
+    run("train", *folders)
+    assert counts(trained) == (1500, 1500)
+
+
+def test_a_full_disk(trained, db, tmp_path):
+    disk, folders = tmp_path / "disk", " ".join(make_folders(tmp_path, 1500))
+    disk.mkdir()
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount = f"mount -t tmpfs -o size=600k none {disk}"
+    if not shutil.which("unshare") or subprocess.run([*private, mount]).returncode:
+        pytest.skip("needs a mount namespace")
+    script = f"""{mount}; cp {db} {disk}/db; export SPAMNB_DB={disk}/db
+        {SPAMNB} train {folders}; echo $?; {SPAMNB} check; {SPAMNB} stats --json"""
+    done = run(*private[1:], script, program="unshare")
+    assert b"disk is full" in done.stderr and done.stderr.count(b"\n") == 1
+    assert done.stdout.startswith(b"3\nok\n") and b'"spam": 60' in done.stdout
+
+
+@pytest.mark.parametrize("size", [0, 1, 50, 5000, 30_000])
+def test_a_truncated_store_is_never_reset(trained, db, size):
+    os.truncate(db, size)
+    for command in (["train", "--spam", "-"], ["classify"], ["check"], ["check", "--repair"]):
+        assert str(db).encode() in run(*command, input=SPAM, status=3).stderr
+    assert db.stat().st_size == size
+
+
+def test_an_empty_file_can_become_a_store(db):
+    write(db, b"")
+    run("train", "--spam", "-", input=SPAM)
+    assert db.stat().st_mode & 0o777 == 0o600 and sql(db, "SELECT spam FROM totals") == [(1,)]
+
+
+def test_root_trains_while_another_user_only_reads(public, public_spamnb, trained_original):
+    db = write(public / "spamnb.db", trained_original.read_bytes())
+    os.chown(db, OWNER, READER), db.chmod(0o640)
+
+    def as_user(user, *arguments, **options):
+        ids = {"user": user, "group": READER, "extra_groups": []}
+        return run("--db", db, *arguments, program=public_spamnb, **ids, **options)
+
+    with ThreadPoolExecutor() as pool:
+        for seed in range(100, 106):
+            reading = pool.submit(as_user, READER, "classify", input=SPAM)
+            run("--db", db, "train", "--spam", "-", input=message("spam", seed))
+            reading.result(), as_user(READER, "classify", input=HAM, status=1)
+    run("--db", db, "retrain", "--rebuild", *make_folders(public / "mail", 70))
+    run("--db", db, "prune", "--keep", "65", "--floor", "0")
+    Filter(db).learn(message("ham", 500), "ham")  # never closed
+    as_user(READER, "classify", input=SPAM)
+    as_user(READER, "train", "--spam", "-", input=SPAM, status=3)
+    as_user(OWNER, "train", "--spam", "-", input=SPAM)
+    as_user(READER, "classify", input=SPAM)
+    owners = {(s.st_uid, s.st_gid, s.st_mode & 0o777) for s in map(os.stat, public.glob("*.db*"))}
+    assert owners == {(OWNER, READER, 0o640)}
+    run("--db", db, "check")
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_fuzzing(tmp_path, target):
+    html = b"Content-Type: text/html\n" + SPAM + b'<p style="color:white">a &amp; <a href=b>c</a>'
+    for seed in range(40 if target in ("importer", "spamd") else 1000):
+        run_case(target, seed, [SPAM, html, HAM.replace(b"\n", b"\r\n")], tmp_path)

@@ -1,0 +1,129 @@
+import math
+import random
+
+import numpy as np
+import pytest
+from helpers import HAM, ROOT, SPAM, corpus, counts, json_lines, maildir, run, sql
+from scipy.sparse import csr_matrix
+from sklearn.naive_bayes import BernoulliNB
+from synthetic import message, messages
+
+from spamnb import Filter
+from spamnb.bayes.fitting import Fitter
+from spamnb.evaluation.corpus import read_index
+from spamnb.store.store import Store
+
+
+def reference_log_odds(learnt, unseen, alpha):
+    vocabulary = {word: n for n, word in enumerate({w for m in learnt for w in Filter.tokens(m)})}
+
+    def matrix(mails):
+        rows = [[vocabulary[w] for w in Filter.tokens(mail) if w in vocabulary] for mail in mails]
+        starts = np.cumsum([0, *map(len, rows)])
+        cells = (np.ones(starts[-1]), np.concatenate(rows), starts)
+        return csr_matrix(cells, shape=(len(rows), len(vocabulary)))
+
+    model = BernoulliNB(alpha=alpha).fit(matrix(learnt), list(learnt.values()))
+    ham, spam = model.predict_joint_log_proba(matrix(unseen)).T
+    return pytest.approx(list(spam - ham), abs=1e-6)
+
+
+def test_worked_example(db):
+    example = ROOT / "corpora" / "worked-example"
+    run("train", "--spam", example / "spam", "--ham", example / "ham")
+    (parts,) = json_lines("explain", example / "message.txt", "--scoring", "textbook")
+    assert parts["probability"] == pytest.approx(0.9)
+    assert parts["log_odds"] == pytest.approx(math.log(0.144 / 0.016))
+    assert [tuple(word.values()) for word in parts["words"]] == [
+        ("free", 2, 0, pytest.approx(math.log(3))),
+        ("money", 2, 1, pytest.approx(math.log(1.5))),
+    ]
+    assert (parts["absent"], parts["prior"]) == (pytest.approx(math.log(2)), 0)
+
+
+@pytest.mark.parametrize(("seed", "alpha"), [(0, 1), (1, 0.01), (2, 7.5)])
+def test_textbook_is_exact_after_any_sequence(db, seed, alpha):
+    chance, learnt = random.Random(seed), {}
+    pool = messages("spam", 15) + messages("ham", 15)
+    with Filter(scoring="textbook", alpha=alpha) as spamnb:
+        for step in range(1, 201):
+            mail, label = chance.choice(pool), chance.choice(["spam", "ham", None])
+            if label:
+                expected = {None: "new", label: "known"}.get(learnt.get(mail), "relabelled")
+                assert spamnb.learn(mail, label) == expected
+                learnt[mail] = label
+            else:
+                assert spamnb.forget(mail) == bool(learnt.pop(mail, None))
+            if step % 40 == 0:
+                scores = [spamnb.classify(mail).log_odds for mail in pool]
+                assert scores == reference_log_odds(learnt, pool, alpha)
+                assert spamnb.check() == []
+
+
+def test_textbook_is_exact_on_real_mail(db):
+    index = read_index(corpus("spamassassin") / "index")[::5]
+    paths = {kind: [path for is_spam, path in index[::2] if is_spam == kind] for kind in (1, 0)}
+    learnt = {open(p, "rb").read(): "spam" if is_spam else "ham" for is_spam, p in index[::2]}
+    unseen = [open(path, "rb").read() for _, path in index[1::2]]
+    with Filter(scoring="textbook") as spamnb:
+        assert spamnb.train(paths[1], paths[0]).new == len(learnt)
+        scores = [result.log_odds for result in spamnb.classify_paths(p for _, p in index[1::2])]
+    assert scores == reference_log_odds(learnt, unseen, alpha=1)
+
+
+@pytest.mark.parametrize("scoring", ["weighted", "textbook"])
+def test_explanation_adds_up(trained, scoring):
+    with Filter(scoring=scoring) as spamnb:
+        result, words, absent, prior, unknown = spamnb.explain(SPAM)
+        assert result == spamnb.classify(SPAM)
+    assert sum(word.log_odds for word in words) + absent + prior == pytest.approx(result.log_odds)
+    assert absent and unknown >= 1
+    rows = run("explain", "--scoring", scoring, input=SPAM).stdout.decode().splitlines()[1:-1]
+    *shown, total = (float(row.split()[0]) for row in rows)
+    assert sum(shown) == pytest.approx(total, abs=0.002)
+
+
+def test_forget_restores_the_counts_exactly(trained, db):
+    def snapshot():
+        return sql(db, "SELECT word, spam, ham FROM words"), sql(db, "SELECT * FROM count_sizes")
+
+    before = snapshot()
+    trained.learn(SPAM, "ham")
+    trained.learn(SPAM, "spam")
+    assert snapshot() != before
+    assert run("forget", input=SPAM).stdout == b"1 forgotten, 0 not known\n"
+    assert run("forget", input=SPAM).stdout == b"0 forgotten, 1 not known\n"
+    assert snapshot() == before and counts(trained) == (60, 60)
+
+
+def test_folder_order_changes_nothing(tmp_path):
+    spam, ham = (maildir(tmp_path / label, messages(label, 50)) for label in ("spam", "ham"))
+    with Filter(tmp_path / "a") as one, Filter(tmp_path / "b") as other:
+        one.train(spam=spam), one.train(ham=ham)
+        other.train(ham=ham), other.train(spam=spam)
+        assert one.classify(SPAM) == other.classify(SPAM)
+        assert (one.classify(SPAM).verdict, one.classify(HAM).verdict) == ("spam", "ham")
+
+
+@pytest.mark.parametrize(("looks", "taught"), [("ham", "spam"), ("spam", "ham")])
+def test_a_correction_sticks(trained, looks, taught):
+    for mail in messages(looks, 8, start=500):
+        trained.learn(mail, taught)
+        assert trained.classify(mail).verdict == taught
+
+
+def test_a_handful_of_messages_gives_unsure(spamnb):
+    for seed in range(2):
+        spamnb.learn(message("spam", seed), "spam"), spamnb.learn(message("ham", seed), "ham")
+    unseen = messages("spam", 20, start=50) + messages("ham", 20, start=50)
+    assert {spamnb.classify(mail).verdict for mail in unseen} == {"unsure"}
+
+
+def test_refit_and_single_fits_agree(tmp_path, spamnb, db, monkeypatch):
+    monkeypatch.setattr("spamnb.bayes.refit._PASSES", 60)
+    mixed = messages("spam", 30) + messages("ham", 5, start=100)
+    spamnb.train(maildir(tmp_path / "s", mixed), maildir(tmp_path / "h", messages("ham", 30)))
+    with Store(str(db)).reading() as session:
+        fitter, entries = Fitter(session.totals), list(session.ledger)
+        again = [fitter.fit(session.words.counts(e.word_ids), e.is_spam, e.weight) for e in entries]
+    assert any(again) and again == pytest.approx([entry.weight for entry in entries], abs=5)
