@@ -10,6 +10,7 @@ import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -101,7 +102,7 @@ def splice(data: bytes, chance: random.Random, folder: Path) -> None:
             dropping = in_headers and bool(re.match(rb"(?i)x-spamnb[ \t]*:", line))
         kept += [] if dropping else [line]
     assert after == b"".join(kept)
-    rest = iter(lambda read=_trickle(data[len(before) :], chance): read(9999), b"")  # type: ignore[misc]
+    rest = iter(partial(_trickle(data[len(before) :], chance), 9999), b"")
     assert b"".join(stamp(b"", [own], rest)).partition(b"\n")[2] == after
 
 

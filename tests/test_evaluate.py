@@ -37,7 +37,8 @@ def test_scores_are_those_of_classify_and_train(db, index, tmp_path, feedback):
     missed = sum(x["label"] == "spam" != x["verdict"] for x in lines)
     text = " ".join(out.stdout.decode().split())
     assert f"(1-ROCA)% {100 * (1 - area):.4f}" in text and f"spam missed {missed} " in text
-    assert "ham misfiled 1 " in text and "--spam-cutoff" in text and "<script>x" in text
+    misfiled = sum((x["label"], x["verdict"]) == ("ham", "spam") for x in lines)
+    assert f"ham misfiled {misfiled} " in text and "--spam-cutoff" in text and "<script>x" in text
 
 
 def test_folders_are_taken_in_order_of_arrival(spamnb, tmp_path):

@@ -7,7 +7,7 @@ from operator import mul
 from spamnb.bayes.counts import Totals, WordCounts
 from spamnb.bayes.weighted import WEIGHT_UNIT, Weighted, baseline_parts, scales, word_formula
 
-_MARGIN = 2.0
+_MARGIN = 2.08
 _DAMPING = 1.2
 # Bounds the harm that one wrong label can do.
 _MAX_PUSH = 3.0

@@ -73,12 +73,8 @@ def bogofilter(paths: tuple[str, ...], **flags: Any) -> int:
 
 def main() -> NoReturn:
     tune_process()
-    # bogofilter also takes the first path joined to the long form of -B.
-    arguments = [
-        part
-        for word in sys.argv[1:]
-        for part in (word.split("=", 1) if word.startswith("--classify-files=") else [word])
-    ]
+    # bogofilter's long form of -t takes yes or no.
+    arguments = ["-t" if w == "--terse=yes" else w for w in sys.argv[1:] if w != "--terse=no"]
     try:
         with bogofilter.make_context(_PROGRAM, arguments) as context:
             status = bogofilter.invoke(context)

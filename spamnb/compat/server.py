@@ -75,7 +75,11 @@ def serve(listeners: list[socket.socket], spamd: Spamd, limits: Limits) -> None:
     with stop_signalled, ThreadPoolExecutor(limits.connections) as threads:
         for listener in listeners:
             listener.setblocking(False)
-            _log(f"listening on {listener.getsockname()}")
+            address = listener.getsockname()
+            _log(
+                "listening on "
+                + (address if isinstance(address, str) else "{}:{}".format(*address))
+            )
         stopping = False
         while not stopping:
             stopping = stop_signalled in select.select([*listeners, stop_signalled], [], [])[0]

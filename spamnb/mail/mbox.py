@@ -32,6 +32,7 @@ _CONTENT_LENGTH = re.compile(rb"\ncontent-length: *(\d{1,10})\r?\n", re.I)
 _AFTER_BODY = re.compile(rb"[\r\n]{0,4}(?:From |\Z)")
 # Starts a patch made by git, which people paste into bodies with its headers.
 _GIT_DATE = b" Mon Sep 17 00:00:00 2001"
+_LEAD = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]{0,1024}")
 _MONTHS = b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
 
 
@@ -53,7 +54,7 @@ def read_mbox(read: Read, head: bytes = b"", offset: int = 0) -> Iterator[MboxMe
     is_patch_series = _GIT_DATE in head[:200]
     while window.fill(offset + 1):
         start, kept = offset, None
-        position = _declared_end(window, start) or window.offset + window.data.find(b"From ") + 1
+        position = _declared_end(window, start) or window.past_blank_lines(start)
         while (offset := window.find_separator(position, is_patch_series)) < 0:
             if window.exhausted:
                 offset = window.end
@@ -124,6 +125,15 @@ class _Window:
             self.data += chunk
             self.exhausted = not chunk
         return self.end >= wanted_end
+
+    def past_blank_lines(self, position: int) -> int:
+        """Editors leave those, or a byte-order mark, before the first message."""
+        self.fill(position + len(BOM_UTF8))
+        while True:
+            lead = _LEAD.match(self.data, position - self.offset)
+            assert lead
+            if lead.end() < len(self.data) or not self.fill(self.end + 1):
+                return self.offset + lead.end()
 
     def find_separator(self, position: int, is_patch_series: bool) -> int:
         """The offset of the next separator line past `position`, or -1 if none is in view."""

@@ -31,13 +31,17 @@ class Whence(NamedTuple):
 
 
 class FileToRead(NamedTuple):
-    """`place` has the new version. `known` lists keys to drop unless they are seen again."""
+    """`place` has the new version. `known` lists keys to drop unless they are seen again.
+
+    `last_offset` is where the last message stood, if the file has only grown since.
+    """
 
     place: Place
     file: MailFile
     start: int | None
     waiting_offsets: list[int]
     known: set[bytes]
+    last_offset: int | None
 
 
 class Changes:
@@ -101,6 +105,7 @@ class Changes:
         place = self._place(real_path, is_spam)
         waiting = self._waiting.get(place.id, [])
         start: int | None = 0
+        last_offset = None
         if version and version == place.version and not self._reread:
             waiting, start = [each for each in waiting if self._is_due(each)], None
             if not waiting:
@@ -108,10 +113,12 @@ class Changes:
             if not place.read_to:
                 start = 0
         elif status and not self._reread and _only_grew(place, status):
-            start = place.read_to
+            start = last_offset = place.read_to
         offsets = [] if start == 0 else sorted(w.offset for w in waiting if w.offset != start)
         known = self._sightings.keys(place.id) if start == 0 else set()
-        self.work.append(FileToRead(place._replace(version=version), file, start, offsets, known))
+        self.work.append(
+            FileToRead(place._replace(version=version), file, start, offsets, known, last_offset)
+        )
 
 
 def sources_in(job: FileToRead, finished: dict[int, Place]) -> Iterator[tuple[Whence, Source]]:
@@ -122,10 +129,10 @@ def sources_in(job: FileToRead, finished: dict[int, Place]) -> Iterator[tuple[Wh
         yield from ((whence, mail) for mail in islice(read_file(file, offset), 1))
     if job.start is None:
         return
-    last_offset = 0
+    last_offset, is_mbox = 0, False
     for mail in read_file(file, job.start):
         if isinstance(mail, Mail) and mail.offset is not None:
-            last_offset = mail.offset
+            last_offset, is_mbox = mail.offset, True
             if mail.is_last and _is_being_written(file.path, mail):
                 place = place._replace(version="")  # so that the next run looks again
                 continue
@@ -134,14 +141,14 @@ def sources_in(job: FileToRead, finished: dict[int, Place]) -> Iterator[tuple[Wh
             return
         yield whence._replace(is_appended=0 < job.start < last_offset), mail
     # The next run starts at the last message, in case more of it was still to come.
-    fingerprint = _fingerprint(place.path, last_offset) if last_offset else b""
+    fingerprint = _fingerprint(place.path, last_offset) if is_mbox else b""
     finished[place.id] = place._replace(
         read_to=last_offset if fingerprint else 0, fingerprint=fingerprint
     )
 
 
 def _only_grew(place: Place, status: os.stat_result) -> bool:
-    if not place.read_to:
+    if not place.fingerprint:
         return False
     if place.version:
         inode, size = map(int, place.version.split()[:2])
@@ -155,7 +162,7 @@ def _fingerprint(path: bytes, offset: int) -> bytes:
     with suppress(OSError), open(path, "rb") as file:
         start = max(0, offset - _FINGERPRINT_BYTES)
         around = os.pread(file.fileno(), offset - start + len(b"From "), start)
-        if around.endswith(b"\nFrom "):
+        if (b"\n" + around).endswith(b"\nFrom "):
             return sha256(around).digest()
     return b""
 

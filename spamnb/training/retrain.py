@@ -108,7 +108,7 @@ class _Run:
             key, offset = whence.maildir_key or item.digest, item.mail.offset or 0
             if job := jobs.get(whence.place):
                 job.known.discard(key)
-                if offset and offset == job.start:
+                if item.mail.offset is not None and offset == job.last_offset:
                     _unlearn_fragment(session, sightings, whence.place, item)
             action = self._policy.decide(session, item, whence, sightings.of(item.digest))
             due = {"wait": self._policy.due(item, whence.is_spam), "contest": math.inf}.get(action)
