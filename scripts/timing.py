@@ -20,11 +20,11 @@ class Cost(NamedTuple):
     megabytes: float
 
     def __str__(self) -> str:
-        scale, unit = (1000, "ms") if self.wall < 1 else (1, "s")
-        times = f"{self.wall * scale:.3g} {unit}, {self.cpu * scale:.3g} {unit} CPU"
-        return times.replace("e+03", "000") + (
-            f", {self.megabytes:.0f} MB" if self.megabytes else ""
-        )
+        if self.wall < 0.5:
+            times = f"{self.wall * 1000:.0f} ms, {self.cpu * 1000:.0f} ms CPU"
+        else:
+            times = f"{self.wall:.2f} s, {self.cpu:.2f} s CPU"
+        return f"{times}, {self.megabytes:.0f} MB"
 
 
 def cost(

@@ -17,7 +17,7 @@ Verdict = Literal["spam", "ham", "unsure"]
 SPAM_POINTS = 5.0
 _MAX_POINTS = 99.9
 # A server's memory should stay small and flat; a batch can spend more.
-_CACHED_WORDS, _CACHED_WORDS_IN_BULK = 20_000, 300_000
+_CACHED_WORDS, _CACHED_WORDS_IN_BULK = 40_000, 300_000
 
 
 class Result(NamedTuple):

@@ -156,7 +156,8 @@ def _refit(session: Session, fitter: Fitter, digest: bytes) -> int:
     if not (entry := session.ledger.get(digest)):
         return 0
     weight = fitter.fit(session.words.counts(entry.word_ids), entry.is_spam, entry.weight)
-    return session.set_weight(entry, weight).weight
+    session.set_weights([(entry, weight)])
+    return weight
 
 
 def _is_settled(session: Session, lesson: Lesson, entry: Entry | None) -> bool:
@@ -179,7 +180,7 @@ def _insist(session: Session, lesson: Lesson, goal: float) -> None:
     if extra := weight_to_reach(Weighted(totals, is_context), words, lesson.is_spam, goal):
         entry = session.ledger.get(lesson.digest)
         assert entry
-        session.set_weight(entry, entry.weight + extra)
+        session.set_weights([(entry, entry.weight + extra)])
 
 
 def _score(session: Session, words: Collection[str]) -> float:

@@ -21,9 +21,11 @@ _CONTEXT_SHARE = 0.68
 _HAM_BIAS = 0.48
 _LOG_ODDS_PER_UNIT = 3.9
 _HANDFUL = 9
-_TOLERATED_IMBALANCE = 3
-_SHORTAGE_DOUBT = 0.35
-_NOVELTY_DOUBT = 8.0
+# Ham starts to be short at the first ratio of ham to spam, and is wholly so at the second.
+_ENOUGH_HAM, _TOO_LITTLE_HAM = 0.33, 0.1
+_PLENTY_OF_HAM = 800
+_SHORTAGE_DOUBT = 0.33
+_NOVELTY_DOUBT = 7.5
 
 
 def class_smoothing(spam: int, ham: int) -> tuple[float, float]:
@@ -71,7 +73,7 @@ class Weighted:
         self._formula = word_formula(spam, ham)
         self._prior, self._all_absent = baseline_parts(totals)
         self._experience = 1 / (1 + (scarcity := _HANDFUL / (spam + ham)) + scarcity * scarcity)
-        self._ham_shortage = max(0.0, 1 - _TOLERATED_IMBALANCE * (ham + 1) / (spam + 1))
+        self._ham_shortage = _ham_shortage(spam, ham)
         self._usual_novelty = totals.spam_novelty() if self._ham_shortage else 0.0
 
     def terms(self, word: str, counts: WordCounts) -> Terms:
@@ -108,6 +110,12 @@ class Weighted:
             scale * per_baseline * self._all_absent,
             scale * (per_baseline * self._prior - _HAM_BIAS),
         )
+
+
+def _ham_shortage(spam: int, ham: int) -> float:
+    """From 0 to 1: how far there is too little ham, beside the spam, to know what ham is like."""
+    shortage = (_ENOUGH_HAM - ham / spam) / (_ENOUGH_HAM - _TOO_LITTLE_HAM)
+    return min(1.0, max(0.0, shortage)) / (1 + (ham / _PLENTY_OF_HAM) ** 2)
 
 
 def baseline_parts(totals: Totals) -> tuple[float, float]:

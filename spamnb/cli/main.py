@@ -9,7 +9,7 @@ import click
 
 from spamnb import __version__
 from spamnb.cli.options import store_options
-from spamnb.cli.process import EXIT_ERROR, fail, tune_process
+from spamnb.cli.process import EXIT_ERROR, fail, finish, tune_process
 from spamnb.errors import SettingsError, describe
 
 _MODULES = {
@@ -69,7 +69,7 @@ def cli(context: click.Context, /, **options: str | None) -> None:
 def main() -> NoReturn:
     tune_process()
     try:
-        sys.exit(cli.main(prog_name="spamnb", standalone_mode=False) or 0)
+        finish(cli.main(prog_name="spamnb", standalone_mode=False) or 0)
     except click.ClickException as error:
         if next((word for word in sys.argv[1:] if word in _MODULES), None) == "filter":
             from spamnb.cli.delivering import deliver_unscored

@@ -21,11 +21,16 @@ def tune_process() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+def finish(status: int) -> NoReturn:
+    """Exit at once. Everything is closed by now, and Python's own teardown only costs time."""
+    if sys.stdout:
+        sys.stdout.flush()
+    os._exit(status)
+
+
 def fail(program: str, reason: str) -> NoReturn:
     try:
-        print(f"{program}: {printable(reason)}", file=sys.stderr)
-        sys.stdout.flush()
+        print(f"{program}: {printable(reason)}", file=sys.stderr, flush=True)
+        finish(EXIT_ERROR)
     finally:
-        # A second attempt at unwritable output, on the way out, would change the exit status.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        sys.exit(EXIT_ERROR)
+        os._exit(EXIT_ERROR)

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import click
 
 from spamnb import __version__
-from spamnb.cli.process import EXIT_STATUS, fail, tune_process
+from spamnb.cli.process import EXIT_STATUS, fail, finish, tune_process
 from spamnb.compat.bogofilter_run import Job, register, score
 from spamnb.errors import describe
 from spamnb.filter import Filter
@@ -78,14 +78,13 @@ def main() -> NoReturn:
     try:
         with bogofilter.make_context(_PROGRAM, arguments) as context:
             status = bogofilter.invoke(context)
-        sys.stdout.flush()
+        finish(status)
     except click.exceptions.Exit:
-        status = 0
+        finish(0)
     except click.ClickException as error:
         fail(_PROGRAM, error.format_message())
     except (Exception, KeyboardInterrupt) as error:
         fail(_PROGRAM, describe(error))
-    sys.exit(status)
 
 
 def _label(flags: dict[str, Any], action: str) -> str | None:

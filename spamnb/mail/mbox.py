@@ -44,10 +44,6 @@ class MboxMessage(NamedTuple):
     is_last: bool
 
 
-def starts_mbox(head: bytes) -> bool:
-    return head[:1024].removeprefix(BOM_UTF8).lstrip(b"\r\n").startswith(b"From ")
-
-
 def read_mbox(read: Read, head: bytes = b"", offset: int = 0) -> Iterator[MboxMessage]:
     """Split `head` plus the rest of the stream; `offset` is where `head` stands in the file."""
     window = _Window(read, head, offset)

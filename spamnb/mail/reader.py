@@ -3,13 +3,13 @@
 import os
 import re
 import time
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import NamedTuple
 
 from spamnb.mail.flags import Flags, apple_flags, maildir_flags, mbox_flags
 from spamnb.mail.folders import STDIN, Folder, Skipped, mh_unseen
-from spamnb.mail.mbox import envelope_time, read_mbox, starts_mbox
 from spamnb.mail.stream import CHUNK_BYTES, Read, read_message, read_stdin, remaining_chunks
 
 VANISHED = "moved or deleted meanwhile"
@@ -89,7 +89,12 @@ def _read_messages(
         head, ended = _sniff(read)
     if ended:  # a terminal would wait for a second end of input
         read = BytesIO().read
-    if starts_mbox(head) and not file.is_single:
+    if not file.is_single and head[:1024].removeprefix(BOM_UTF8).lstrip(b"\r\n").startswith(
+        b"From "
+    ):
+        # Loaded here because one message needn't pay for compiling its patterns.
+        from spamnb.mail.mbox import envelope_time, read_mbox
+
         for number, (data, start, is_last) in enumerate(read_mbox(read, head, offset), 1):
             is_alone = number == 1 and is_last
             flags = mbox_flags(data)

@@ -63,6 +63,7 @@ def connect(path: str, *, writable: bool) -> sqlite3.Connection:
     )
     try:
         version = schema.format_of(connection, path)
+        connection.execute(f"PRAGMA cache_size = -{64_000 if writable else 8_000}")  # in kB
         if writable:
             _prepare_writer(connection, path, version)
         elif version < len(schema.MIGRATIONS):
@@ -143,9 +144,7 @@ def _prepare_writer(connection: sqlite3.Connection, path: str, version: int) -> 
         with turn(path):
             connection.execute("PRAGMA journal_mode = WAL")
             schema.migrate(connection, schema.format_of(connection, path))
-    connection.executescript(
-        "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -65536;"
-    )
+    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
     with _lock_file(path, _TURN_FILE, os.O_RDONLY):
         _match_side_files(path)
 

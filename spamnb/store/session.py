@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from spamnb.bayes.counts import Totals
@@ -42,12 +42,12 @@ class Session:
         for entry in entries:
             self.ledger.remove(entry.digest)
 
-    def set_weight(self, entry: Entry, weight: int) -> Entry:
-        if weight != entry.weight:
-            self.words.add_weight(entry.word_ids, weight - entry.weight)
+    def set_weights(self, weights: Iterable[tuple[Entry, int]]) -> None:
+        changed = [(entry, weight) for entry, weight in weights if weight != entry.weight]
+        self._add_weights((entry.word_ids, weight - entry.weight) for entry, weight in changed)
+        for entry, weight in changed:
             self.ledger.set_weight(entry.digest, weight)
             self._touch()
-        return entry._replace(weight=weight)
 
     def save(self) -> None:
         self.words.save()
@@ -82,9 +82,18 @@ class Session:
             growth = self.words.add_counts(changes, is_spam)
             self.totals.add_messages(is_spam, sign * len(held), growth)
             self._touch()
-        for entry in entries:
-            if entry.weight:
-                self.words.add_weight(entry.word_ids, sign * entry.weight)
+        self._add_weights((each.word_ids, sign * each.weight) for each in entries if each.weight)
+
+    def _add_weights(self, changes: Iterable[tuple[Sequence[int], int]]) -> None:
+        sums: dict[int, int] = {}
+        for word_ids, change in changes:
+            if not sums:
+                sums = dict.fromkeys(word_ids, change)
+                continue
+            for word in word_ids:
+                sums[word] = sums.get(word, 0) + change
+        if sums:
+            self.words.add_weights(sums)
 
     def _touch(self) -> None:
         # Random, so that a restored or replaced store can't be mistaken for the one before it.

@@ -1,7 +1,7 @@
 """The vocabulary: loaded from SQLite as needed, changed in memory, and saved at commit."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import Any
 
@@ -10,7 +10,7 @@ from spamnb.bayes.counts import Totals, WordCounts
 _UNSEEN: WordCounts = (0, 0, 0)
 _MISSING = "words are missing; run `spamnb check --repair`"
 # Few sizes of query, so that SQLite compiles each once.
-_QUERY_SIZES = (16, 128, 900)
+_QUERY_SIZES = (8, 16, 32, 64, 128, 256, 512)
 
 
 class WordTable:
@@ -42,7 +42,7 @@ class WordTable:
         return [(word, row) for word, row in zip(words, rows, strict=True) if row[0] or row[1]]
 
     def intern(self, words: Collection[str]) -> Mapping[str, int]:
-        """Ids for at least these words. New ones are saved only if they are then counted."""
+        """Ids for these words. New ones last only if they are then counted."""
         if self._last_id is None:
             (self._last_id,) = self._connection.execute("SELECT max(id) FROM words").fetchone()
         first = (self._last_id or 0) + 1
@@ -52,7 +52,8 @@ class WordTable:
         self._counts.update(dict.fromkeys(new, _UNSEEN))
         self._unsaved.update(new)
         self._changed.update(new)
-        return self._ids
+        # A table of only these words is far quicker to read than the whole vocabulary's.
+        return dict(zip(words, map(self._ids.__getitem__, words), strict=True))
 
     def counts(self, ids: Collection[int]) -> list[WordCounts]:
         self._load_ids(ids)
@@ -97,10 +98,11 @@ class WordTable:
         self._changed.update(changes)
         return growth
 
-    def add_weight(self, ids: Collection[int], change: int) -> None:
-        moved = [(spam, ham, weight + change) for spam, ham, weight in self.counts(ids)]
-        self._counts.update(zip(ids, moved, strict=True))
-        self._changed.update(ids)
+    def add_weights(self, changes: Mapping[int, int]) -> None:
+        pairs = zip(self.counts(changes), changes.values(), strict=True)
+        moved = [(spam, ham, weight + change) for (spam, ham, weight), change in pairs]
+        self._counts.update(zip(changes, moved, strict=True))
+        self._changed.update(changes)
 
     def save(self) -> None:
         counts, unsaved, run = self._counts, self._unsaved, self._connection.executemany
@@ -137,11 +139,11 @@ class WordTable:
                 raise sqlite3.IntegrityError(_MISSING)
 
     def _select(self, columns: str, key: str, values: Collection[Any]) -> Iterator[Any]:
-        ordered: Sequence[Any] = sorted(values)
+        ordered = sorted(values)
         for start in range(0, len(ordered), _QUERY_SIZES[-1]):
             chunk = ordered[start : start + _QUERY_SIZES[-1]]
             size = next(size for size in _QUERY_SIZES if size >= len(chunk))
             yield from self._connection.execute(
                 f"SELECT {columns} FROM words WHERE {key} IN (?{',?' * (size - 1)})",
-                [*chunk, *[None] * (size - len(chunk))],
+                [*chunk, *chunk[-1:] * (size - len(chunk))],
             ).fetchall()

@@ -43,9 +43,11 @@ def refit(store: Store) -> None:
         ]
     for start in range(0, len(changes), _WEIGHTS_AT_ONCE):
         with store.writing() as session:
-            for digest, is_spam, weight in changes[start : start + _WEIGHTS_AT_ONCE]:
-                entry = session.ledger.get(digest)
-                if entry and entry.is_spam == is_spam:  # else forgotten or relabelled meanwhile
-                    session.set_weight(entry, weight)
+            session.set_weights(
+                (entry, weight)
+                for digest, is_spam, weight in changes[start : start + _WEIGHTS_AT_ONCE]
+                # Unless it was forgotten or relabelled meanwhile.
+                if (entry := session.ledger.get(digest)) and entry.is_spam == is_spam
+            )
     with store.writing() as session:
         session.unfitted = max(0, session.unfitted - unfitted)
