@@ -33,6 +33,9 @@ FORMATS = {
     "thunderbird": b"".join(b"From - \r\nX-Mozilla-Status: 0001\r\n" + m + b"\r\n" for m in THREE),
     "takeout": b"".join(b"From 17@xxx Mon Mar 03 09:00:00 +0000 2025\n" + m + b"\n" for m in THREE),
     "bare sender": b"".join(b"From MAILER-DAEMON\n" + mail + b"\n" for mail in THREE),
+    "no sender": b"".join(b"From \r\n" + mail + b"\r\n" for mail in THREE),
+    "other date": b"".join(b"From a@b Mon, 5 Jan 2026 10:00:00 +0000\n" + m + b"\n" for m in THREE),
+    "cr": mbox(THREE).replace(b"\n", b"\r"),
     "mutt": b"".join(FROM_LINE + with_length(mail) + b"\n" for mail in THREE),
 }
 
@@ -52,9 +55,30 @@ def test_content_length_protects_a_quoted_mailbox(spamnb, tmp_path):
     )
 
 
-def test_a_pasted_git_patch_is_not_a_second_message(trained):
-    patch = f"\nFrom {'a' * 40} Mon Sep 17 00:00:00 2001\nFrom: dev@example.org\n"
-    run("classify", input=FROM_LINE + message("ham", 900, patch), status=1)
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"From {'a' * 40} Mon Sep 17 00:00:00 2001\nFrom: dev@example.org",
+        "From Wikipedia:\nhttps://example.org/",
+        "From Bob\nPS: call me",
+        "From Mon Jan 12 9:00 the office is shut\nhttps://example.org/",
+    ],
+)
+def test_body_text_is_not_a_second_message(trained, text):
+    run("classify", input=FROM_LINE + message("ham", 900, f"\n{text}\n"), status=1)
+
+
+def test_plain_text_is_the_same_inside_an_mbox(spamnb):
+    spamnb.learn(b"hello\nfree\n", "spam")
+    assert spamnb.learn(mbox([b"hello\nfree\n"]), "spam") == "known"
+
+
+def test_mboxes_named_like_mail_servers_are_read(spamnb, tmp_path):
+    (
+        write(tmp_path / "lists" / "dovecot", mbox([HAM])),
+        write(tmp_path / "lists/dovecot-uidlist", b"3"),
+    )
+    assert spamnb.train(ham=tmp_path / "lists").new == 1
 
 
 def test_a_message_over_the_limit_does_not_swallow_the_next(spamnb, tmp_path):

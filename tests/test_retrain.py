@@ -141,8 +141,12 @@ def test_mbox_and_mh_say_what_is_read(follow, tmp_path):
     assert follow([box, mh]) == (0, 3)
 
 
-def test_its_own_verdicts_wait_until_read(follow, junk):
-    marked = write(junk / "new" / "a", MARKED + SPAM, age_days=30)
+@pytest.mark.parametrize(
+    "mark",
+    [MARKED, b"X-Bogosity: Spam, tests=bogofilter\n", b"X-Spam-Status: Yes, tests=SPAMNB_SPAM\n"],
+)
+def test_its_own_verdicts_wait_until_read(follow, junk, mark):
+    marked = write(junk / "new" / "a", mark + SPAM, age_days=30)
     write(junk / "new" / "b", b"X-Spamnb: Unsure\n" + message("spam", 1))
     assert follow() == (1, 0)
     marked.rename(junk / "cur" / "a:2,S")
@@ -186,6 +190,37 @@ def test_old_copies_do_not_undo_work_by_hand(follow, spamnb, inbox, seen_first, 
     for file in (inbox / "cur").iterdir():
         file.rename(inbox / "cur" / f"renamed{file.name}")
     assert follow(rebuild=rebuild, everything=True) == follow() == (1, 0)
+
+
+def test_a_move_after_a_correction_is_learnt(follow, spamnb, junk, inbox):
+    file = write(inbox / "cur" / "a:2,S", HAM, age_days=5)
+    follow()
+    spamnb.learn(HAM, "ham")
+    file.rename(junk / "cur" / file.name)
+    assert follow() == (1, 0)
+
+
+def test_an_archived_copy_does_not_hide_moves(follow, junk, inbox, tmp_path):
+    hams = [maildir(inbox, [HAM]), maildir(tmp_path / "Archive", [HAM])]
+    follow(hams)
+    file = (inbox / "cur" / "00000.x:2,S").rename(junk / "new" / "a")
+    assert follow(hams) == follow(hams) == (1, 0)
+    file.rename(inbox / "new" / "a")
+    assert follow(hams) == (0, 1)
+
+
+def test_a_growing_mbox_does_not_undo_train(follow, spamnb, tmp_path):
+    box = write(tmp_path / "box", mbox(messages("spam", 2)))
+    spamnb.train(spam=write(tmp_path / "missed", box.read_bytes()))
+    append(box, mbox([HAM]))
+    assert follow(box) == (2, 1)
+
+
+def test_a_deleted_last_message_is_not_taken_for_a_fragment(follow, tmp_path):
+    box = write(tmp_path / "box", mbox([HAM, message("ham", 1)]))
+    follow(box)
+    box.write_bytes(mbox([HAM, message("ham", 2, "longer " * 50)]))
+    assert follow(box) == (0, 3)
 
 
 def test_a_correction_after_a_move_stands(follow, spamnb, junk, inbox):

@@ -113,6 +113,10 @@ def test_disguised_html(markup):
     assert words(mail(markup, "text/html")) == {"café"}
 
 
+def test_the_kind_of_space_does_not_show():
+    assert Filter.tokens(mail("free\xa0money!")) == Filter.tokens(mail("free money!"))
+
+
 def test_block_tags_part_words():
     assert {"one", "two", "three"} <= set(html("<TD>one</TD><td>two<br>three"))
 

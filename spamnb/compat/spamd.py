@@ -31,7 +31,9 @@ class Spamd:
     def __init__(self, spamnb: Filter, *, per_user: bool, allow_learning: bool) -> None:
         self._shared, self._per_user, self._allow_learning = spamnb, per_user, allow_learning
         self._for_user = lru_cache(_WARM_USERS)(spamnb.for_user)
-        self._large_turns = threading.Semaphore(_LARGE_AT_ONCE)
+        # Learning may wait for a writer, so it must not take a turn from scoring.
+        self._large_lessons = threading.Semaphore(1)
+        self._large_scorings = threading.Semaphore(_LARGE_AT_ONCE)
 
     def answer(self, request: Request, message: IO[bytes]) -> Answer:
         """`message` is positioned at its end, and must stay open while the answer is sent."""
@@ -41,7 +43,8 @@ class Spamd:
         about = (
             f"{request.verb} user={printable(request.headers.get('user', '-'))[:64]} size={size}"
         )
-        with self._large_turns if size > LARGE_BYTES else nullcontext():
+        turns = self._large_lessons if request.verb == "TELL" else self._large_scorings
+        with turns if size > LARGE_BYTES else nullcontext():
             message.seek(0)
             data = message.read(min(size, limits.MESSAGE_BYTES))
             if request.verb == "TELL":

@@ -7,7 +7,7 @@ from spamnb import limits
 from spamnb.mail.message import BLANK_LINE
 
 _FLAG_HEADER = re.compile(
-    rb"\n(status|x-status|x-mozilla-status|x-gmail-labels|x-spamnb|x-bogosity):"
+    rb"\n(status|x-status|x-mozilla-status|x-gmail-labels|x-spamnb|x-bogosity|x-spam-status):"
     rb"(.*+(?:\n[ \t].*+)*)"
 )
 _MOZILLA_READ, _MOZILLA_EXPUNGED = 0x1, 0x8
@@ -62,7 +62,9 @@ def apple_flags(property_list: bytes) -> Flags:
 def marked_spam(data: bytes) -> bool:
     """Whether spamnb called this message spam when it was delivered."""
     fields = _flag_headers(data)
-    return fields.get("x-spamnb", fields.get("x-bogosity", "")).startswith("spam")
+    if verdict := fields.get("x-spamnb", fields.get("x-bogosity")):
+        return verdict.startswith("spam")
+    return "spamnb_spam" in fields.get("x-spam-status", "")  # all that a milter passes on
 
 
 def _flag_headers(data: bytes) -> dict[str, str]:

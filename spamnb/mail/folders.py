@@ -26,7 +26,10 @@ _INDEX_SUFFIXES = (
     ".msf .dat .lock .index .cache .log .plist .json .sqlite .db .db-wal .db-shm .idx .cmeta .ibex "
     ".ev-summary .emlxpart .mozmsgs .wdseml ~"
 ).split()
-_INDEX_PREFIXES = ("dovecot", "courier", "cyrus.", "maildirfolder", "maildirsize")
+_INDEX_PREFIXES = tuple(
+    "dovecot.index dovecot.list dovecot.mailbox dovecot-uid dovecot-keywords dovecot-acl "
+    "courierimap courierpop3 cyrus.header maildirfolder maildirsize".split()
+)
 _INDEX_NAMES = frozenset(
     "subscriptions table_of_contents filterlog.html junklog.html Thumbs.db desktop.ini".split()
 )
@@ -146,7 +149,7 @@ def _is_mail_name(name: str) -> bool:
         name[0] in ".,#"
         or name in _INDEX_NAMES
         or name.endswith(tuple(_INDEX_SUFFIXES))
-        or (name.startswith(_INDEX_PREFIXES) and not name.endswith((".eml", ".mbox")))
+        or name.startswith(_INDEX_PREFIXES)
     )
 
 

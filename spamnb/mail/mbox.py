@@ -16,16 +16,16 @@ _OVERLAP_BYTES = 4096
 _DATE = (
     rb"([A-Z][a-z]{2}) +(\d\d?) +(\d\d?):(\d\d)(?::(\d\d))? +(?:([+-]\d{4}|[A-Z]{1,5}) +)*(\d{4})"
 )
-_FIELD = rb"[!-9;-~]{1,200}:"
-# Writers leave "From " unquoted in bodies, so a separator must also look like one: a sender and a
-# date, or Thunderbird's dash, and then a header.
+# Writers leave "From " unquoted in bodies, so a separator must also look like one. A sender and a
+# date in the usual form need any header after them, or a blank line before them.
+_USUAL = rb"From [^\n]{1,300}? [A-Z][a-z]{2} " + _DATE + rb"[^\n]{0,80}+\n"
+# Thunderbird and scripts write a dash, nothing, a bare sender or another form of date. Those need
+# a header that only mail has.
+_UNUSUAL = rb"From (?:[^\s:]{0,200}+[ \r]{0,9}|\S{1,200}+ [^\n]{0,40}\d:\d\d:\d\d[^\n]{0,20}+)\n"
+_MAIL_HEADER = rb"(?i:from|to|cc|subject|date|received|sender|status|\w{1,40}+-[\w-]{1,80}+):"
 _SEPARATOR = re.compile(
-    rb"\nFrom (?=-[ \r]{0,9}\n|[^\n]{0,300}?[A-Z][a-z]{2} +\d\d? +\d\d?:\d\d)"
-    rb"[^\n]{0,400}+\n(?:>From [^\n]{0,400}+\n)?" + _FIELD
-)
-# Scripts write bare senders too, and a message may have no headers.
-_SEPARATOR_AFTER_BLANK = re.compile(
-    rb"\n\r?\nFrom (?:\S{1,200}+[ \r]{0,9}\n%b|\S{1,200}+ +[A-Z][a-z]{2} %b\r?\n)" % (_FIELD, _DATE)
+    rb"\n(?:%b(?:>From [^\n]{0,400}+\n)?[!-9;-~]{1,200}+:|%b%b)|(?:(?<=\n)|(?<=\n\r))\n%b"
+    % (_USUAL, _UNUSUAL, _MAIL_HEADER, _USUAL)
 )
 _ENVELOPE_DATE = re.compile(rb"From [^\n]{0,300}? " + _DATE + rb"(?: ([+-]\d{4}))?")
 _CONTENT_LENGTH = re.compile(rb"\ncontent-length: *(\d{1,10})\r?\n", re.I)
@@ -89,7 +89,9 @@ def _declared_end(window: "_Window", start: int) -> int | None:
     mutt and others that write the header leave even true-looking "From " lines unquoted.
     """
     at = start - window.offset
-    while not (blank := BLANK_LINE.search(window.data, at, at + limits.HEADER_BYTES)):
+    unsearched = at
+    while not (blank := BLANK_LINE.search(window.data, unsearched, at + limits.HEADER_BYTES)):
+        unsearched = max(at, len(window.data) - 2)
         if window.end >= start + limits.HEADER_BYTES or not window.fill(window.end + 1):
             return None
     length = _CONTENT_LENGTH.search(window.data, at, blank.end())
@@ -135,9 +137,7 @@ class _Window:
         """The offset of the next separator line past `position`, or -1 if none is in view."""
         at = position - self.offset
         while (at := self.data.find(b"\nFrom ", at)) >= 0:
-            blank_start = at - 2 if self.data[at - 1] == ord("\r") else at - 1
             found = _SEPARATOR.match(self.data, at)
-            found = found or _SEPARATOR_AFTER_BLANK.match(self.data, blank_start)
             if found and (is_patch_series or _GIT_DATE not in found[0]):
                 return self.offset + at + 1
             at += 1

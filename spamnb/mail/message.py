@@ -17,7 +17,8 @@ _MAIL_HEADER = re.compile(
     rb"^(?:%b|return-path|delivered-to|status|x-[!-9;-~]{1,60}):" % _STANDARD, re.I | re.M
 )
 _OWN_HEADER = re.compile(rb"^x-spamnb[ \t]*+:.*+(?:\n[ \t].*+)*\n?", re.I | re.M)
-_ENVELOPE = re.compile(rb">?From [^\n]*+\n")
+_ENVELOPE = re.compile(rb">?From [^\n]{0,1000}+\n")
+_TIME = re.compile(rb" \d\d:\d\d:\d\d ")
 
 
 class Message(NamedTuple):
@@ -39,7 +40,8 @@ def parse(data: bytes) -> Message:
     message = parse_entity(data, start, len(data), limits.HEADER_BYTES)
     if _MAIL_HEADER.search(data, start, min(message.start, start + limits.HEADER_BYTES)):
         return message
-    return Message({}, data, start if data.startswith((b"\n", b"\r\n"), start) else 0, len(data))
+    is_envelope = data.startswith((b"\n", b"\r\n"), start) or _TIME.search(data, 0, start)
+    return Message({}, data, start if is_envelope else 0, len(data))
 
 
 def parse_entity(data: bytes, start: int, end: int, header_limit: int) -> Message:

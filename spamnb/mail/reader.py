@@ -89,23 +89,9 @@ def _read_messages(
         head, ended = _sniff(read)
     if ended:  # a terminal would wait for a second end of input
         read = BytesIO().read
-    if not file.is_single and head[:1024].removeprefix(BOM_UTF8).lstrip(b"\r\n").startswith(
-        b"From "
-    ):
-        # Loaded here because one message needn't pay for compiling its patterns.
-        from spamnb.mail.mbox import envelope_time, read_mbox
-
-        for number, (data, start, is_last) in enumerate(read_mbox(read, head, offset), 1):
-            is_alone = number == 1 and is_last
-            flags = mbox_flags(data)
-            if is_alone and file.path == STDIN:
-                flags = Flags()  # a message piped in is meant, however a client flagged it
-            elif number == 1 and _FOLDER_STATE in data[:2048]:
-                flags = Flags(deleted=True)
-            source = file.path if is_alone else f"{file.path}:{number}"
-            yield Mail(
-                source, data, envelope_time(data) or modified, changed, flags, start, is_last
-            )
+    opening = head[:1024].removeprefix(BOM_UTF8).lstrip(b"\r\n")
+    if opening.startswith(b"From ") and not file.is_single:
+        yield from _mbox_messages(read, head, file, modified, changed, offset)
         return
     if file.path != STDIN and not file.is_single and _OTHER_FORMATS.match(head):
         yield Skipped(file.path, "not mail or a known mailbox format", is_error=not file.in_folder)
@@ -118,6 +104,31 @@ def _read_messages(
         end = length.end() + int(length[1])
         data, flags = data[length.end() : end], apple_flags(data[end:])
     yield Mail(file.path, data, modified, changed, flags)
+
+
+def _mbox_messages(
+    read: Read, head: bytes, file: MailFile, modified: float, changed: float, offset: int
+) -> Iterator[Mail]:
+    # Loaded here because one message needn't pay for compiling its patterns.
+    from spamnb.mail.mbox import envelope_time, read_mbox
+
+    if b"\n" not in head and head.count(b"\r") > 1:  # as old Mac programs end lines
+        messages = read_mbox(lambda size: _cr_to_lf(read(size)), _cr_to_lf(head), offset)
+    else:
+        messages = read_mbox(read, head, offset)
+    for number, (data, start, is_last) in enumerate(messages, 1):
+        is_alone = number == 1 and is_last
+        flags = mbox_flags(data)
+        if is_alone and file.path == STDIN:
+            flags = Flags()  # a message piped in is meant, however a client flagged it
+        elif number == 1 and _FOLDER_STATE in data[:2048]:
+            flags = Flags(deleted=True)
+        source = file.path if is_alone else f"{file.path}:{number}"
+        yield Mail(source, data, envelope_time(data) or modified, changed, flags, start, is_last)
+
+
+def _cr_to_lf(data: bytes) -> bytes:
+    return data.replace(b"\r", b"\n")
 
 
 def _sniff(read: Read) -> tuple[bytes, bool]:

@@ -42,6 +42,8 @@ CREATE TABLE messages (
 );
 CREATE INDEX messages_by_stratum ON messages (is_spam, weight != 0, digest);
 CREATE TABLE dismissed (digest BLOB PRIMARY KEY, decided REAL NOT NULL) WITHOUT ROWID;
+CREATE TABLE last_retrain (started REAL NOT NULL);
+INSERT INTO last_retrain VALUES (0);
 CREATE TABLE places (
     id INTEGER PRIMARY KEY,
     path BLOB NOT NULL,

@@ -40,6 +40,13 @@ class Sightings:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run, self._run_many = connection.execute, connection.executemany
 
+    def last_run(self) -> float:
+        """When the last finished run started."""
+        return float(self._run("SELECT total(started) FROM last_retrain").fetchone()[0])
+
+    def set_last_run(self, started: float) -> None:
+        self._run("UPDATE last_retrain SET started = ?", (started,))
+
     def places(self) -> dict[tuple[bytes, bool], Place]:
         return {row[1:3]: Place(*row) for row in self._run("SELECT * FROM places")}
 
@@ -56,10 +63,6 @@ class Sightings:
 
     def waiting(self) -> list[Sighting]:
         return list(map(Sighting._make, self._run("SELECT * FROM sightings WHERE due IS NOT NULL")))
-
-    def at(self, place: int, offset: int) -> list[Sighting]:
-        rows = self._run("SELECT * FROM sightings WHERE place = ? AND offset = ?", (place, offset))
-        return list(map(Sighting._make, rows))
 
     def of(self, digest: bytes) -> list[tuple[bool, Sighting]]:
         """Each sighting of a message, with whether its place holds spam."""

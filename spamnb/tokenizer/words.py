@@ -43,8 +43,13 @@ def opening_and_closing_words(text: str, opening: int, closing: int) -> list[str
 
 def punctuation(text: str, count: int) -> list[str]:
     """The first distinct runs of punctuation, such as "!!!" and "-->", cut short."""
-    # Neither line endings nor an mbox's quoting may show.
-    sample = text[: 2 * _MARKED_TEXT_CHARS].replace("\r", "").replace(">From ", "From ")
+    # Neither line endings nor an mbox's quoting, nor the kind of space, may show.
+    sample = (
+        text[: 2 * _MARKED_TEXT_CHARS]
+        .replace("\r", "")
+        .replace(">From ", "From ")
+        .replace("\xa0", " ")
+    )
     runs = sample[:_MARKED_TEXT_CHARS].encode("ascii", "replace").translate(_KEEP_MARKS)
     return list(map(_MARK, islice(dict.fromkeys(runs.decode().split()), count)))
 

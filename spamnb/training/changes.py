@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from spamnb.mail.flags import maildir_flags, split_maildir_name
 from spamnb.mail.folders import Folder, Skipped
+from spamnb.mail.identity import digest
+from spamnb.mail.message import parse
 from spamnb.mail.pipeline import Source
 from spamnb.mail.reader import Mail, MailFile, files_in, read_file
 from spamnb.store.sightings import Place, Sighting, Sightings
@@ -22,18 +24,22 @@ _QUIET_SECONDS = 600
 
 
 class Whence(NamedTuple):
-    """Where a message was read. `is_appended` means that it was added to an mbox's end."""
+    """Where a message was read. `is_appended` means that it was added to an mbox's end.
+
+    `fragment` is the digest of a first part of it, which an earlier run may have taken for whole.
+    """
 
     place: int
     is_spam: bool
     maildir_key: bytes | None = None
     is_appended: bool = False
+    fragment: bytes | None = None
 
 
 class FileToRead(NamedTuple):
     """`place` has the new version. `known` lists keys to drop unless they are seen again.
 
-    `last_offset` is where the last message stood, if the file has only grown since.
+    `grown_from` is the file's earlier size, if it has only grown since.
     """
 
     place: Place
@@ -41,20 +47,21 @@ class FileToRead(NamedTuple):
     start: int | None
     waiting_offsets: list[int]
     known: set[bytes]
-    last_offset: int | None
+    grown_from: int
 
 
 class Changes:
     def __init__(self, sightings: Sightings, everything: bool, reread: bool) -> None:
         self._sightings, self._reread = sightings, reread
         self._horizon = float("inf") if everything else time.time()
+        self.started, self.last_run = time.time(), sightings.last_run()
         self._places = sightings.places()
         self._ids = count(1 + max((place.id for place in self._places.values()), default=0))
         self._waiting: dict[int, list[Sighting]] = defaultdict(list)
         for sighting in sightings.waiting():
             self._waiting[sighting.place].append(sighting)
         self.new_places: list[Place] = []
-        self.vanished: list[tuple[int, bytes]] = []
+        self.vanished: set[tuple[int, bytes]] = set()
         self.work: list[tuple[Whence, MailFile] | FileToRead] = []
 
     def gone_places(self) -> list[Place]:
@@ -86,7 +93,7 @@ class Changes:
             if "T" not in marks:
                 names[lasting.encode(errors="surrogateescape")] = name
         known = self._sightings.keys(place.id)
-        self.vanished += [(place.id, key) for key in known - names.keys()]
+        self.vanished.update((place.id, key) for key in known - names.keys())
         wanted = set(names) if self._reread else names.keys() - known
         for sighting in self._waiting[place.id]:
             if name := names.get(sighting.key, ""):
@@ -105,7 +112,7 @@ class Changes:
         place = self._place(real_path, is_spam)
         waiting = self._waiting.get(place.id, [])
         start: int | None = 0
-        last_offset = None
+        grown_from = 0
         if version and version == place.version and not self._reread:
             waiting, start = [each for each in waiting if self._is_due(each)], None
             if not waiting:
@@ -113,11 +120,11 @@ class Changes:
             if not place.read_to:
                 start = 0
         elif status and not self._reread and _only_grew(place, status):
-            start = last_offset = place.read_to
+            start, grown_from = place.read_to, _inode_and_size(place)[1]
         offsets = [] if start == 0 else sorted(w.offset for w in waiting if w.offset != start)
         known = self._sightings.keys(place.id) if start == 0 else set()
         self.work.append(
-            FileToRead(place._replace(version=version), file, start, offsets, known, last_offset)
+            FileToRead(place._replace(version=version), file, start, offsets, known, grown_from)
         )
 
 
@@ -139,7 +146,11 @@ def sources_in(job: FileToRead, finished: dict[int, Place]) -> Iterator[tuple[Wh
         if isinstance(mail, Skipped) and mail.is_error:
             yield whence, mail
             return
-        yield whence._replace(is_appended=0 < job.start < last_offset), mail
+        fragment, is_first = None, last_offset == job.start
+        if isinstance(mail, Mail) and is_first and 0 < job.grown_from - job.start < len(mail.data):
+            fragment = digest(parse(mail.data[: job.grown_from - job.start]))
+        is_appended = bool(job.start or job.grown_from) and not is_first
+        yield whence._replace(is_appended=is_appended, fragment=fragment), mail
     # The next run starts at the last message, in case more of it was still to come.
     fingerprint = _fingerprint(place.path, last_offset) if is_mbox else b""
     finished[place.id] = place._replace(
@@ -147,11 +158,16 @@ def sources_in(job: FileToRead, finished: dict[int, Place]) -> Iterator[tuple[Wh
     )
 
 
+def _inode_and_size(place: Place) -> tuple[int, int]:
+    inode, size, *_ = (place.version or "0 0").split()
+    return int(inode), int(size)
+
+
 def _only_grew(place: Place, status: os.stat_result) -> bool:
     if not place.fingerprint:
         return False
     if place.version:
-        inode, size = map(int, place.version.split()[:2])
+        inode, size = _inode_and_size(place)
         if status.st_ino != inode or status.st_size <= size:
             return False
     return _fingerprint(place.path, place.read_to) == place.fingerprint

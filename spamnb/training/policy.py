@@ -5,12 +5,11 @@ correction, and a message in both folders doesn't flip on each run.
 """
 
 import math
-import time
 from typing import Literal
 
 from spamnb.store.session import Session
 from spamnb.store.sightings import Sighting
-from spamnb.training.changes import Whence
+from spamnb.training.changes import Changes, Whence
 from spamnb.training.sources import Prepared
 
 HAM_WAIT_SECONDS = 2 * 24 * 3600
@@ -20,9 +19,8 @@ Action = Literal["learn", "leave", "wait", "contest"]
 
 
 class Policy:
-    def __init__(self, everything: bool) -> None:
-        self._everything = everything
-        self._now = time.time()
+    def __init__(self, changes: Changes, everything: bool) -> None:
+        self._changes, self._everything = changes, everything
         self._new_in_ham: set[bytes] = set()
 
     def decide(
@@ -30,16 +28,18 @@ class Policy:
     ) -> Action:
         """`seen` holds the earlier sightings of the message, each with its place's label."""
         is_spam = whence.is_spam
-        here = [sighting for label, sighting in seen if label == is_spam]
-        is_elsewhere = len(here) < len(seen)
-        has_appeared = not here or (whence.is_appended and is_elsewhere)
-        if any(sighting.contested for sighting in here):
-            if is_elsewhere:
+        alike = [sighting for label, sighting in seen if label == is_spam]
+        opposed = [sighting for label, sighting in seen if label != is_spam]
+        # A rename, or a move between folders of one label, says nothing new.
+        was_here = any(each.place == whence.place or self._has_gone(each) for each in alike)
+        has_appeared = not was_here or (whence.is_appended and bool(opposed))
+        if any(sighting.contested for sighting in alike):
+            if opposed:
                 return "contest"
             has_appeared = True
         if has_appeared and not is_spam:
             self._new_in_ham.add(item.digest)
-        elif has_appeared and is_elsewhere and item.digest in self._new_in_ham:
+        elif has_appeared and opposed and item.digest in self._new_in_ham:
             return "contest"
 
         entry = session.ledger.get(item.digest)
@@ -47,14 +47,24 @@ class Policy:
             return "leave"
         decided = entry.decided if entry else session.ledger.dismissed_at(item.digest)
         if decided is None:
-            was_moved = has_appeared and is_elsewhere
-            return "learn" if was_moved or self.due(item, is_spam) <= self._now else "wait"
+            is_ripe = self.due(item, is_spam) <= self._changes.started
+            return "learn" if is_ripe or (has_appeared and opposed) else "wait"
         if entry and entry.origin == "auto":
             return "learn"
-        # Without a sighting to prove a move, a correction or a dismissal stands.
-        is_open_to_change = is_elsewhere or (entry is not None and entry.origin == "folder")
-        is_newer = item.mail.changed + _CLOCK_SLACK_SECONDS >= decided
-        return "learn" if has_appeared and is_open_to_change and is_newer else "leave"
+        # A correction or a dismissal yields only to a move that is known to have come after it.
+        is_firm = entry is None or entry.origin == "hand"
+        if not has_appeared or (is_firm and not opposed):
+            return "leave"
+        if decided <= self._changes.last_run:
+            return "learn"
+        # A move sets a file's ctime. An mbox's says nothing about any one message.
+        is_newer = item.mail.offset is None and item.mail.changed + _CLOCK_SLACK_SECONDS >= decided
+        return (
+            "learn" if is_newer and (not is_firm or any(map(self._has_gone, opposed))) else "leave"
+        )
+
+    def _has_gone(self, sighting: Sighting) -> bool:
+        return (sighting.place, sighting.key) in self._changes.vanished
 
     def due(self, item: Prepared, is_spam: bool) -> float:
         """From when the folder can be trusted to hold the person's verdict, not the filter's."""

@@ -9,6 +9,7 @@ from spamnb import learner
 from spamnb.errors import SettingsError
 from spamnb.mail.folders import STDIN, Folder, Skipped
 from spamnb.mail.pipeline import Source, map_mail
+from spamnb.mail.reader import VANISHED
 from spamnb.settings import Settings
 from spamnb.store import files
 from spamnb.store.session import Session
@@ -58,7 +59,6 @@ class _Run:
     def __init__(self, store: Store, summary: Summary, everything: bool, reread: bool) -> None:
         self._store, self._summary = store, summary
         self._everything, self._reread = everything, reread
-        self._policy = Policy(everything)
         self._counted: list[bytes] = []
 
     def follow(self, folders: list[tuple[bool, Folder]]) -> list[bytes]:
@@ -77,14 +77,17 @@ class _Run:
             with self._store.writing() as session:
                 Sightings(session.connection).save_places(changes.new_places)
         jobs = {job.place.id: job for job in changes.work if isinstance(job, FileToRead)}
+        policy = Policy(changes, self._everything)
         finished: dict[int, Place] = {}
         for batch in batches(map_mail(_sources(changes, finished), prepare)):
             with self._store.writing() as session:
-                self._learn(session, batch, jobs)
+                self._learn(session, policy, batch, jobs)
         # Only now, so that a killed run still knows where a moved message came from.
         with self._store.writing() as session:
             sightings = Sightings(session.connection)
-            sightings.drop(changes.vanished)
+            if all(each.reason != VANISHED for each in self._summary.skipped):  # else one is astray
+                sightings.drop(changes.vanished)
+            sightings.set_last_run(changes.started)
             sightings.drop((place, key) for place in finished for key in jobs[place].known)
             sightings.save_places(finished.values())
             sightings.drop_places(changes.gone_places())
@@ -97,6 +100,7 @@ class _Run:
     def _learn(
         self,
         session: Session,
+        policy: Policy,
         batch: list[tuple[Whence, Prepared | Skipped]],
         jobs: dict[int, FileToRead],
     ) -> None:
@@ -108,10 +112,10 @@ class _Run:
             key, offset = whence.maildir_key or item.digest, item.mail.offset or 0
             if job := jobs.get(whence.place):
                 job.known.discard(key)
-                if item.mail.offset is not None and offset == job.last_offset:
-                    _unlearn_fragment(session, sightings, whence.place, item)
-            action = self._policy.decide(session, item, whence, sightings.of(item.digest))
-            due = {"wait": self._policy.due(item, whence.is_spam), "contest": math.inf}.get(action)
+            if whence.fragment and whence.fragment != item.digest:
+                _unlearn_fragment(session, whence.place, whence.fragment)
+            action = policy.decide(session, item, whence, sightings.of(item.digest))
+            due = {"wait": policy.due(item, whence.is_spam), "contest": math.inf}.get(action)
             read, contested = item.mail.flags.read, action == "contest"
             sightings.record(Sighting(whence.place, key, item.digest, offset, read, due, contested))
             if action == "learn":
@@ -133,11 +137,7 @@ def _sources(changes: Changes, finished: dict[int, Place]) -> Iterator[tuple[Whe
         yield from sources_in(job, finished) if isinstance(job, FileToRead) else [job]
 
 
-def _unlearn_fragment(session: Session, sightings: Sightings, place: int, item: Prepared) -> None:
-    """Drop what an earlier run took for the mbox's last message, if more of it has come since."""
-    for earlier in sightings.at(place, item.mail.offset or 0):
-        if earlier.digest != item.digest:
-            sightings.drop([(place, earlier.key)])
-            entry = session.ledger.get(earlier.digest)
-            if entry and entry.arrived == item.mail.arrived and not entry.decided:
-                session.remove([entry])
+def _unlearn_fragment(session: Session, place: int, fragment: bytes) -> None:
+    Sightings(session.connection).drop([(place, fragment)])
+    if (entry := session.ledger.get(fragment)) and not entry.decided:
+        session.remove([entry])

@@ -62,7 +62,9 @@ def _prepare(mail: Mail, shared: dict[str, str]) -> Prepared:
     message = parse(mail.data)
     words = features(message)
     # Parsing drops X-Spamnb, and so shortens the data.
-    is_marked = len(message.data) < len(mail.data) or "x-bogosity" in message.headers
+    is_marked = len(message.data) < len(mail.data) or not message.headers.keys().isdisjoint(
+        ("x-bogosity", "x-spam-status")
+    )
     return Prepared(
         mail._replace(data=b""),
         0 if mail.data.isspace() else len(mail.data),
