@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from spamnb import learner
+from spamnb import learner, weighing
 from spamnb.store.copying import draft_store, replacing
 from spamnb.store.session import Session
 from spamnb.store.store import Store
@@ -28,7 +28,7 @@ def rebuilding(store: Store) -> Iterator[Store]:
                 else:
                     session.ledger.dismiss(digest, live.ledger.dismissed_at(digest) or 0)
             learner.add(session, lessons)
-            learner.fit(session, [lesson.digest for lesson in lessons])
+            weighing.fit_few(session, [lesson.digest for lesson in lessons])
 
 
 def _decisions(session: Session) -> dict[bytes, tuple[bool, float]]:

@@ -17,18 +17,17 @@ from spamnb.store.sightings import Place, Sighting, Sightings
 from spamnb.store.store import Store
 from spamnb.training.changes import Changes, FileToRead, Whence, sources_in
 from spamnb.training.policy import Policy
+from spamnb.training.settling import refit, settle
 from spamnb.training.sources import Prepared, labelled_folders, prepare
 from spamnb.training.summary import Summary
 from spamnb.training.train import batches
-from spamnb.training.weights import refit, settle
 
 
 def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -> Summary | None:
     spam, ham = list(settings.spam), list(settings.ham)
     for path in spam + ham:
-        if path == STDIN or (
-            os.path.exists(path) and not os.path.isdir(path) and not os.path.isfile(path)
-        ):
+        is_stream = os.path.exists(path) and not (os.path.isdir(path) or os.path.isfile(path))
+        if path == STDIN or is_stream:
             raise SettingsError(f"{path}: retrain follows folders and files; pipe mail to train")
     summary, folders = Summary(), []
     for is_spam, found in labelled_folders(spam, ham):

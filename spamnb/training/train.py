@@ -16,9 +16,9 @@ from spamnb.mail.pipeline import map_mail, sources_under
 from spamnb.mail.reader import Mail, MailFile, files_in
 from spamnb.settings import Settings
 from spamnb.store.store import Store
+from spamnb.training.settling import settle
 from spamnb.training.sources import labelled_folders, prepare
 from spamnb.training.summary import Summary
-from spamnb.training.weights import settle
 
 # Told how many bytes of mail have been read, and how many there are.
 Progress = Callable[[int, int], None]

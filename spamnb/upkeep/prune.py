@@ -7,8 +7,8 @@ from spamnb.errors import SettingsError
 from spamnb.settings import Settings
 from spamnb.store.copying import compact
 from spamnb.store.store import Store
+from spamnb.training.settling import settle
 from spamnb.training.train import batches, dismiss
-from spamnb.training.weights import settle
 
 
 def prune(store: Store, settings: Settings, dry_run: bool) -> dict[str, int]:

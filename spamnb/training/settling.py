@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from spamnb import learner
+from spamnb import weighing
 from spamnb.store.store import Store
 
 # Each transaction stays short, so that other learners get their turn.
@@ -22,7 +22,7 @@ def settle(store: Store, counted: Collection[bytes]) -> None:
     digests = sorted(counted)
     for start in range(0, len(digests), _FITS_AT_ONCE):
         with store.writing() as session:
-            learner.fit(session, digests[start : start + _FITS_AT_ONCE])
+            weighing.fit_few(session, digests[start : start + _FITS_AT_ONCE])
 
 
 def refit(store: Store) -> None:
