@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from spamnb.bayes.tables import NaiveBayes
     from spamnb.classifier import Result
     from spamnb.filter import Filter
+    from spamnb.mail.folders import Skipped
 
 __version__ = "0.1.0"
 __all__ = [
@@ -17,12 +18,18 @@ __all__ = [
     "NaiveBayes",
     "Result",
     "SettingsError",
+    "Skipped",
     "SpamnbError",
     "StoreError",
 ]
 
 # Loaded on first use: a process started for each message pays for every import.
-_HOMES = {"Filter": "filter", "NaiveBayes": "bayes.tables", "Result": "classifier"}
+_HOMES = {
+    "Filter": "filter",
+    "NaiveBayes": "bayes.tables",
+    "Result": "classifier",
+    "Skipped": "mail.folders",
+}
 
 
 def __getattr__(name: str) -> object:

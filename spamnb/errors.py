@@ -28,6 +28,8 @@ def describe(error: BaseException) -> str:
         return printable(
             f"{error.filename}: {error.strerror}" if error.filename else error.strerror
         )
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
     if isinstance(error, SpamnbError):
         return printable(str(error))
     return printable(f"{type(error).__name__}: {error}")

@@ -78,12 +78,13 @@ class Filter:
         sources = ((None, source) for source in sources_under(as_paths(paths), one_per_file))
         return (result for _, result in map_mail(sources, job, before_fork=self.close))
 
-    def filter(self, message: bytes, *, spam_headers: bool = False) -> bytes:
+    def filter(self, message: bytes | str, *, spam_headers: bool = False) -> bytes:
         """The message with its verdict header. If scoring fails, it is Unsure with the cause."""
         from spamnb.delivery import or_unsure, stamped
 
-        result = or_unsure(lambda: self.classify(message))
-        return b"".join(stamped(message, result, spam_headers=spam_headers))
+        data = _bytes(message)
+        result = or_unsure(lambda: self.classify(data))
+        return b"".join(stamped(data, result, spam_headers=spam_headers))
 
     def explain(self, message: bytes | str) -> Explanation:
         words = features(parse(_bytes(message)))
@@ -162,7 +163,7 @@ class Filter:
     def backup(self, path: StrPath) -> None:
         from spamnb.store.copying import backup
 
-        backup(self._store, path)
+        backup(self._store, path, self.settings.db)
 
     def export(self, out: TextIO) -> None:
         from spamnb.upkeep.transfer import export_model
@@ -203,7 +204,11 @@ class Filter:
 
     def _classify(self, words: Sequence[Collection[str]]) -> list[Result]:
         with self._scoring_session() as session:
-            return self._classifier.classify(session, words)
+            results = self._classifier.classify(session, words)
+        if results and results[0].reason and not self._store.exists():  # the path may be mistyped
+            reason = f"{results[0].reason}: no store at {self.settings.store}"
+            return [results[0]._replace(reason=reason)] * len(results)
+        return results
 
     @contextmanager
     def _scoring_session(self) -> Iterator[Session]:
@@ -226,13 +231,15 @@ class Filter:
         )
 
 
-def _bytes(message: bytes | str) -> bytes:
+def _bytes(message: object) -> bytes:
     if isinstance(message, str):
         return message.encode("utf-8", "surrogateescape")
+    if not isinstance(message, bytes | bytearray | memoryview):
+        raise TypeError(f"a message is bytes or str, not {type(message).__name__}; read it first")
     return bytes(message)
 
 
 def _is_spam(label: str) -> bool:
     if label not in ("spam", "ham"):
-        raise SettingsError(f"a label is 'spam' or 'ham', not {label!r}")
+        raise SettingsError(f"a label is 'spam' or 'ham', not {label!r:.30}")
     return label == "spam"

@@ -70,6 +70,9 @@ def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) ->
 
 
 def checked(settings: Settings) -> Settings:
+    for key, value in settings._asdict().items():
+        if _FILE_KEYS.get(key) in (_NUMBER, _WHOLE) and isinstance(value, str):
+            raise SettingsError(f"{key} must be {_FILE_KEYS[key]}, not {value!r}")
     if not 0 <= settings.ham_cutoff <= settings.spam_cutoff <= 1:
         raise SettingsError(
             "cut-offs must satisfy 0 <= ham cut-off <= spam cut-off <= 1, "

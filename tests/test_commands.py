@@ -186,3 +186,16 @@ def test_the_readme_sample(db):
     run("train", "--spam", sample / "spam.mbox", "--ham", sample / "ham.mbox")
     lines = json_lines("classify", sample / "new-spam.eml", sample / "new-ham.eml")
     assert [line["verdict"] for line in lines] == ["spam", "ham"]
+
+
+def test_train_takes_a_wildcard_under_one_label(spamnb, tmp_path):
+    files = [write(tmp_path / str(n), mail) for n, mail in enumerate(messages("spam", 3))]
+    assert b"spam or ham?" in run("train", "--ham", files[0], "--spam", *files[1:], status=3).stderr
+    run("train", "--spam", *files)
+    assert counts(spamnb) == (3, 0)
+
+
+def test_the_library_takes_text_but_not_a_path_for_a_message(trained, tmp_path):
+    assert trained.filter(SPAM.decode()) == trained.filter(SPAM)
+    with pytest.raises(TypeError, match="bytes or str"):
+        trained.learn(write(tmp_path / "mail", SPAM), "spam")

@@ -65,3 +65,11 @@ def test_a_report_of_one_message(db, index, tmp_path):
 def test_a_bad_index_is_named(db, index, line, cause):
     index.write_text(line)
     assert cause in run("evaluate", "--index", index, status=3).stderr
+
+
+def test_outputs_never_overwrite_mail_or_a_store(trained, db, tmp_path):
+    spam, ham = (maildir(tmp_path / label, [message(label, 0)]) for label in ("spam", "ham"))
+    for precious in (db, next((ham / "cur").iterdir())):
+        before = precious.read_bytes()
+        run("evaluate", "--spam", spam, "--ham", ham, "--report", precious, status=3)
+        assert precious.read_bytes() == before

@@ -69,7 +69,7 @@ def test_dkim_signatures_still_verify(trained):
 
 
 def test_untrained_and_without_an_environment(db):
-    assert passed(SPAM) == 'Unsure; probability=0.500000; reason="no spam or ham learnt yet"'
+    assert passed(SPAM).endswith(f'=0.500000; reason="no spam or ham learnt yet: no store at {db}"')
     assert not db.parent.exists()
     assert passed(SPAM, env={})
 
@@ -79,6 +79,8 @@ def test_untrained_and_without_an_environment(db):
     [
         (["filter", "--no-such"], "--no-such"),
         (["--no-such", "filter"], "--no-such"),
+        (["--user", "train", "filter", "--no-such"], "--no-such"),
+        (["--db", "filter"], "Missing command"),
         (["filter", "--spam-cutoff", "2"], "cut-offs"),
         (["filter", "--alpha", "x"], "--alpha"),
         (["filter", "extra\nX-Evil: 1"], "extra"),

@@ -1,5 +1,6 @@
 import math
 import random
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -93,8 +94,9 @@ def test_constant_columns():
     ]
 
 
-def test_numpy_values():
-    rows = [{"n": np.int64(n), "big": np.bool_(n > 1)} for n in range(4)]
+@pytest.mark.parametrize("number", [np.int64, np.float32, Decimal])
+def test_other_kinds_of_value(number):
+    rows = [{"n": number(n), "big": np.bool_(n > 1)} for n in range(4)]
     assert NaiveBayes().fit(rows, "aabb").predict([{"n": 3, "big": True}]) == ["b"]
 
 
@@ -102,6 +104,7 @@ def test_numpy_values():
     ("attempt", "cause"),
     [
         (lambda: NaiveBayes().predict([{}]), "not fitted"),
+        (lambda: NaiveBayes(bins={"b": [1]}).fit([{"a": 1}], "a").predict([{}]), "bins names"),
         (lambda: NaiveBayes(-1), "smoothing"),
         (lambda: NaiveBayes().fit([{}], []), "1 rows but 0 labels"),
         (lambda: NaiveBayes().fit([{"a": 1}, {"a": "x"}], "ab"), "mixes"),

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from decimal import Decimal
 from numbers import Real
 from typing import Any, Self
 
@@ -65,6 +66,8 @@ class NaiveBayes:
     def predict_proba(self, rows: Iterable[Row]) -> list[dict[Hashable, float]]:
         if not self._sizes:
             raise ValueError("the model is not fitted: call fit or partial_fit first")
+        if strays := self.bins.keys() - self._columns.keys():
+            raise ValueError(f"bins names columns that no row has had: {list(strays)}")
         spreads = [c.overall.variance for c in self._columns.values() if isinstance(c, _Gaussian)]
         floor = _VARIANCE_SMOOTHING * max(spreads, default=0)
         return [self._probabilities(row, floor) for row in rows]
@@ -93,12 +96,12 @@ class NaiveBayes:
         for name, value in row.items():
             if value is None or value != value:
                 continue
-            is_number = isinstance(value, Real) and not isinstance(value, bool)
+            is_number = isinstance(value, Real | Decimal) and not isinstance(value, bool)
             if is_number and name in self.bins:
                 value, is_number = bisect_right(self.bins[name], value), False
             elif name in self.bins or value.__hash__ is None:
                 raise ValueError(f"column {name!r} can't take {value!r}")
-            elif is_number and abs(value) > _LARGEST_NUMBER:
+            elif is_number and abs(float(value)) > _LARGEST_NUMBER:
                 raise ValueError(f"column {name!r}: {value!r} is too large")
             if name not in columns:
                 bins = len(self.bins[name]) + 1 if name in self.bins else 0

@@ -11,6 +11,7 @@ import click
 
 from spamnb.classifier import Result
 from spamnb.cli.options import open_filter, scoring_options, store_options
+from spamnb.cli.process import fail
 from spamnb.delivery import log, or_unsure, stamped
 from spamnb.errors import SpamnbError, describe
 from spamnb.mail.stream import read_message, read_stdin, remaining_chunks
@@ -43,7 +44,7 @@ def deliver_unscored(error: Exception, spam_headers: bool) -> NoReturn:
         raise error
 
     if sys.stdin and sys.stdin.isatty():
-        click.echo(f"spamnb: {describe(error)}", err=True)
+        fail("spamnb", f"{describe(error)}; filter reads a message from stdin")
     _deliver(refuse, spam_headers)
     sys.exit(0)
 

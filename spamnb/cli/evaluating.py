@@ -1,6 +1,7 @@
 """`spamnb evaluate`."""
 
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,7 +14,7 @@ from spamnb.cli.options import (
     store_options,
     warn_of,
 )
-from spamnb.errors import printable
+from spamnb.errors import SettingsError, printable
 from spamnb.private import open_private
 from spamnb.settings import FEEDBACKS
 
@@ -47,11 +48,15 @@ def evaluate_command(
     Example:
       spamnb evaluate --spam ~/Maildir/.Junk --ham ~/Maildir --report report.html
     """
+    spamnb = open_filter(options)
+    inputs = [*(spam + ham or spamnb.settings.spam + spamnb.settings.ham), *filter(None, [index])]
+    for output in filter(None, (scores, report)):
+        _refuse_to_overwrite(output, [*inputs, spamnb.settings.store])
     with ExitStack() as stack:
         # Opened first, so that a wrong path doesn't waste the run.
         scores_file = stack.enter_context(open_private(scores)) if scores else None
         report_file = stack.enter_context(open_private(report)) if report else None
-        evaluation = open_filter(options).evaluate(spam, ham, index=index, feedback=feedback)
+        evaluation = spamnb.evaluate(spam, ham, index=index, feedback=feedback)
         if scores_file:
             evaluation.write_scores(scores_file)
         if report_file:
@@ -70,3 +75,15 @@ def evaluate_command(
             each.result.source,
         )
         click.echo(printable(f"  {each.label:4} called {verdict:6} {probability:.4f} {source}"))
+
+
+def _refuse_to_overwrite(output: str, inputs: list[str]) -> None:
+    target = Path(output).resolve()
+    if not target.is_file() or output.startswith("/dev/"):
+        return
+    with open(target, "rb") as file:
+        head = file.read(100)
+    is_input = any(target.is_relative_to(Path(path).resolve()) for path in inputs)
+    is_earlier_output = head.startswith((b"<!doctype html>", b'{"source"'))
+    if head.startswith((b"SQLite format", b"From ")) or (is_input and not is_earlier_output):
+        raise SettingsError(f"{output}: holds mail or a store; write to another path")

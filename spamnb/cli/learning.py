@@ -19,10 +19,13 @@ _NAMED_PER_REASON = 10
 
 
 @click.command("train")
+@click.argument("more", nargs=-1, type=PATH, metavar="")
 @folder_options
 @store_options
 @click.option("-q", "--quiet", is_flag=True, help="No summary.")
-def train_command(spam: tuple[str, ...], ham: tuple[str, ...], quiet: bool, **options: Any) -> int:
+def train_command(
+    more: tuple[str, ...], spam: tuple[str, ...], ham: tuple[str, ...], quiet: bool, **options: Any
+) -> int:
     """Learn from mailboxes, folders, files, or stdin (-).
 
     \b
@@ -30,6 +33,10 @@ def train_command(spam: tuple[str, ...], ham: tuple[str, ...], quiet: bool, **op
       spamnb train --spam ~/Maildir/.Junk --ham ~/Maildir
       spamnb train --spam - < missed.eml
     """
+    if more and bool(spam) == bool(ham):
+        raise click.UsageError(f"is {more[0]!r} spam or ham? Put --spam or --ham before each path.")
+    # As a shell's wildcard leaves them.
+    spam, ham = (spam + more, ham) if spam else (spam, ham + more)
     with _progress_bar(not quiet and STDIN not in spam + ham) as progress:
         summary = open_filter(options).train(spam, ham, progress)
     for error in summary.errors:

@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import click
@@ -71,7 +72,7 @@ def main() -> NoReturn:
     try:
         finish(cli.main(prog_name="spamnb", standalone_mode=False) or 0)
     except click.ClickException as error:
-        if next((word for word in sys.argv[1:] if word in _MODULES), None) == "filter":
+        if _command_name() == "filter":
             from spamnb.cli.delivering import deliver_unscored
 
             deliver_unscored(SettingsError(error.format_message()), "--spam-headers" in sys.argv)
@@ -81,3 +82,12 @@ def main() -> NoReturn:
         fail("spamnb", "interrupted")
     except Exception as error:
         fail("spamnb", describe(error))
+
+
+def _command_name() -> str | None:
+    """The command on a line that click couldn't parse."""
+    for before, word in pairwise(sys.argv):
+        if word in _MODULES and before not in ("--db", "--user", "--config"):
+            return word
+    # An unset shell variable can leave `--db filter`, and the mail must still come out.
+    return "filter" if "filter" in sys.argv else None

@@ -31,7 +31,10 @@ _worker_job: Job[Any]
 def as_paths(paths: StrPath | Iterable[StrPath]) -> list[str]:
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
-    return [os.fspath(path) for path in paths]
+    names = [os.fspath(path) for path in paths]
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError("a path is a str or a Path, not bytes")
+    return names
 
 
 def sources_under(paths: list[str], one_per_file: bool = False) -> Iterator[MailFile | Skipped]:

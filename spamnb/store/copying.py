@@ -11,12 +11,16 @@ from spamnb.store import files
 from spamnb.store.store import Store
 
 
-def backup(store: Store, path: str | os.PathLike[str]) -> None:
+def backup(store: Store, path: str | os.PathLike[str], shared: str) -> None:
     """Write a consistent copy, as one self-contained file. Writers carry on meanwhile."""
     store.require()
     target = os.path.realpath(path)
-    if target == store.path or os.path.exists(target + "-wal"):
-        raise StoreError(f"{target}: is a store in use; back up to another path")
+    if target in (store.path, os.path.realpath(shared)):
+        raise StoreError(f"{target}: is the store in use; back up to another path")
+    if os.path.exists(target + "-wal"):
+        raise StoreError(
+            f"{target}: has a -wal file, so it is used as a store; choose another path"
+        )
     if files.identify(target):
         with files.named_errors(target):  # an earlier backup may be replaced, but nothing else
             files.connect(target, writable=False).close()

@@ -48,7 +48,7 @@ def prepare(mails: list[Mail]) -> list[Prepared]:
 def labelled_folders(spam: list[str], ham: list[str]) -> Iterator[tuple[bool, Folder | Skipped]]:
     """Each folder with whether it holds spam. Ham comes first, since it wins any conflict."""
     if not spam and not ham:
-        raise SettingsError("give mail to learn from with --spam or --ham")
+        raise SettingsError("no mail to learn from: give spam or ham paths (--spam, --ham)")
     require_paths(spam + ham)
     # A path inside another is left to its own label.
     given = frozenset(map(os.path.realpath, spam + ham))

@@ -60,6 +60,8 @@ def _refuse_to_overwrite(store: Store, replace: bool) -> None:
 
 def _lines(source: TextIO) -> Iterator[tuple[int, str]]:
     first = source.readline(100).removeprefix("\ufeff").split()
+    if not first:
+        raise StoreError("nothing to import: the input is empty")
     if first != _FIRST_LINE.split():
         newer = first[:1] == _FIRST_LINE.split()[:1]
         raise StoreError(
