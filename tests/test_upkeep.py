@@ -84,7 +84,7 @@ def test_import_replaces_only_on_request_and_only_whole(trained):
 def test_prune(spamnb, db, tmp_path):
     box = maildir(tmp_path / "box")
     for age in range(1, 301):
-        write(box / "cur" / f"{age}", message("spam", age), age_days=age)
+        write(box / "cur" / f"{age}", message("spam", age, f"secret{age}x"), age_days=age)
     spamnb.train(spam=box, ham=maildir(tmp_path / "ham", messages("ham", 30), age_days=999))
     spamnb.close()
     size = db.stat().st_size
@@ -93,7 +93,7 @@ def test_prune(spamnb, db, tmp_path):
     assert spamnb.prune(keep=150, floor=20) == {"spam": 150, "ham": 0}
     assert run("prune", "--days", "50.5", "--floor", "20").stdout == b"pruned 100 spam, 10 ham\n"
     data = b"".join(file.read_bytes() for file in db.parent.iterdir())
-    assert b"onlyspam50" in data and not any(b"onlyspam%d" % n in data for n in range(51, 301))
+    assert b"secret50x" in data and not any(b"secret%dx" % n in data for n in range(51, 301))
     assert db.stat().st_size < size * 0.7 and spamnb.check() == []
 
 
