@@ -12,6 +12,9 @@ from spamnb.store.session import Session
 
 Outcome = Literal["new", "known", "relabelled"]
 
+# What is left of a streak of spam after each ham.
+_STREAK_KEPT = 0.8
+
 
 class Lesson(NamedTuple):
     digest: bytes
@@ -41,6 +44,7 @@ def count(session: Session, lessons: Sequence[Lesson]) -> list[Outcome]:
         taken[lesson.digest] = lesson
     session.remove(outdated)
     add(session, taken.values())
+    session.totals.spam_streak *= _STREAK_KEPT ** sum(not x.is_spam for x in taken.values())
     if lessons:
         session.trained_at = time.time()
     return outcomes
@@ -79,6 +83,7 @@ def learn(
         score = weighing.score(session, lesson.words)
     (outcome,) = count(session, [lesson])
     if outcome != "known":
+        session.totals.spam_streak += lesson.is_spam
         weighing.fit_one(session, lesson.digest, lesson.is_spam, score, outcome == "relabelled")
         if lesson.origin == "hand":
             cutoff = settings.spam_cutoff if lesson.is_spam else settings.ham_cutoff

@@ -40,4 +40,4 @@ def test_training_habits():
         assert got[name].misfiled < got[name].ham / 1000
     mended = got["folders, 20 wrong labels put right"]
     assert mended.missed <= 1.25 * mixed.missed and mended.misfiled <= 3
-    assert got["folders, then the 200 worst spam"].misfiled <= 7
+    assert got["folders, then the 200 worst spam"].misfiled <= 2

@@ -59,6 +59,8 @@ def test_backup_is_one_whole_file(trained, db, tmp_path):
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
 def test_export_and_import_keep_every_score(trained, tmp_path, ending):
     trained.learn("Subject: 免费 caf\udce9\n\nx", "spam"), trained.learn(b"...", "ham")
+    for mail in messages("spam", 40, start=100):  # a streak, which bears on scores
+        trained.learn(mail, "spam")
     trained.forget(message("ham", 0))
     text, other = run("export").stdout, ("--db", tmp_path / "other")
     run("import", *other, input=text.replace(b"\n", ending))

@@ -18,9 +18,12 @@ class Totals:
 
     `count_sizes[is_spam][n]` is the number of words that n > 0 messages of that class hold. That is
     all the absent-word term needs, so scoring never reads the vocabulary.
+
+    `spam_streak` is about how many spam have been taught one at a time, with no ham between.
     """
 
-    def __init__(self, spam: int = 0, ham: int = 0, words: int = 0) -> None:
+    def __init__(self, spam: int = 0, ham: int = 0, words: int = 0, spam_streak: float = 0) -> None:
+        self.spam_streak = spam_streak
         self.spam, self.ham, self.words = spam, ham, words
         self.count_sizes: tuple[dict[int, int], dict[int, int]] = ({}, {})
         self._all_absent: dict[tuple[float, float], float] = {}

@@ -24,6 +24,7 @@ _HANDFUL = 9
 # Ham starts to be short at the first ratio of ham to spam, and is wholly so at the second.
 _ENOUGH_HAM, _TOO_LITTLE_HAM = 0.33, 0.1
 _PLENTY_OF_HAM = 800
+_USUAL_STREAK, _LONG_STREAK = 30, 150
 _SHORTAGE_DOUBT = 0.33
 _NOVELTY_DOUBT = 7.5
 
@@ -73,7 +74,7 @@ class Weighted:
         self._formula = word_formula(spam, ham)
         self._prior, self._all_absent = baseline_parts(totals)
         self._experience = 1 / (1 + (scarcity := _HANDFUL / (spam + ham)) + scarcity * scarcity)
-        self._ham_shortage = _ham_shortage(spam, ham)
+        self._ham_shortage = _ham_shortage(totals)
         self._usual_novelty = totals.spam_novelty() if self._ham_shortage else 0.0
 
     def terms(self, word: str, counts: WordCounts) -> Terms:
@@ -112,10 +113,17 @@ class Weighted:
         )
 
 
-def _ham_shortage(spam: int, ham: int) -> float:
-    """From 0 to 1: how far there is too little ham, beside the spam, to know what ham is like."""
-    shortage = (_ENOUGH_HAM - ham / spam) / (_ENOUGH_HAM - _TOO_LITTLE_HAM)
-    return min(1.0, max(0.0, shortage)) / (1 + (ham / _PLENTY_OF_HAM) ** 2)
+def _ham_shortage(totals: Totals) -> float:
+    """From 0 to 1: how far the ham is too scarce, or too old, to say what ham is like."""
+    scarce = _ramp(totals.ham / totals.spam, _ENOUGH_HAM, _TOO_LITTLE_HAM)
+    # A streak that holds nearly all the spam is the first training, not a burst on top of it.
+    is_burst = totals.spam - totals.spam_streak > _USUAL_STREAK
+    outdated = is_burst * _ramp(totals.spam_streak, _USUAL_STREAK, _LONG_STREAK)
+    return max(scarce / (1 + (totals.ham / _PLENTY_OF_HAM) ** 2), outdated)
+
+
+def _ramp(value: float, none_at: float, full_at: float) -> float:
+    return min(1.0, max(0.0, (value - none_at) / (full_at - none_at)))
 
 
 def baseline_parts(totals: Totals) -> tuple[float, float]:

@@ -118,6 +118,9 @@ def _write(connection: sqlite3.Connection, audit: _Audit) -> None:
         run("DELETE FROM count_sizes")
         connection.executemany("INSERT INTO count_sizes VALUES (?, ?, ?)", audit.count_sizes)
     if audit.totals is not None:
-        run("INSERT INTO totals SELECT 0, 0, 0, 0, 0, NULL WHERE NOT EXISTS (SELECT * FROM totals)")
+        run(
+            "INSERT INTO totals SELECT 0, 0, 0, 0, 0, 0, NULL "
+            "WHERE NOT EXISTS (SELECT * FROM totals)"
+        )
         run("UPDATE totals SET (spam, ham, words) = (?, ?, ?)", audit.totals)
     run("UPDATE totals SET revision = random()")

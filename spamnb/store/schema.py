@@ -14,10 +14,11 @@ CREATE TABLE totals (
     spam INTEGER NOT NULL,
     ham INTEGER NOT NULL,
     words INTEGER NOT NULL,
+    spam_streak REAL NOT NULL,
     unfitted INTEGER NOT NULL,
     trained_at REAL
 );
-INSERT INTO totals VALUES (random(), 0, 0, 0, 0, NULL);
+INSERT INTO totals VALUES (random(), 0, 0, 0, 0, 0, NULL);
 CREATE TABLE words (
     id INTEGER PRIMARY KEY,
     word TEXT NOT NULL UNIQUE,

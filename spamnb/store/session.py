@@ -23,8 +23,8 @@ class Session:
         row = connection.execute("SELECT * FROM totals").fetchone()
         if row is None:
             raise sqlite3.IntegrityError("the totals are missing; run `spamnb check --repair`")
-        self.revision, spam, ham, words, self.unfitted, self.trained_at = row
-        self.totals = Totals(spam, ham, words)
+        self.revision, *sums, self.unfitted, self.trained_at = row
+        self.totals = Totals(*sums)
         self._saved_sizes = set(connection.execute("SELECT * FROM count_sizes"))
         for is_spam, count, size in self._saved_sizes:
             self.totals.count_sizes[is_spam][count] = size
@@ -62,9 +62,11 @@ class Session:
         run("INSERT INTO count_sizes VALUES (?, ?, ?)", sizes - self._saved_sizes)
         self._saved_sizes = sizes
         totals = self.totals
+        sums = (totals.spam, totals.ham, totals.words, totals.spam_streak)
         self.connection.execute(
-            "UPDATE totals SET (revision, spam, ham, words, unfitted, trained_at) = (?,?,?,?,?,?)",
-            (self.revision, totals.spam, totals.ham, totals.words, self.unfitted, self.trained_at),
+            "UPDATE totals SET (revision, spam, ham, words, spam_streak, unfitted, trained_at) "
+            "= (?, ?, ?, ?, ?, ?, ?)",
+            (self.revision, *sums, self.unfitted, self.trained_at),
         )
 
     def is_current(self) -> bool:

@@ -26,7 +26,8 @@ _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
 def export_model(store: Store, out: TextIO) -> None:
     store.require()
     with store.reading() as session:
-        out.write(f"{_FIRST_LINE}\ntraining {session.trained_at or 0} {session.unfitted}\n")
+        training = f"{session.trained_at or 0} {session.unfitted} {session.totals.spam_streak}"
+        out.write(f"{_FIRST_LINE}\ntraining {training}\n")
         for batch in batches(session.ledger):
             texts = session.words.texts(set(chain.from_iterable(each.word_ids for each in batch)))
             for digest, is_spam, weight, origin, decided, arrived, ids in batch:
@@ -102,14 +103,15 @@ class _Reader:
                     raise ValueError("this message has come before")
                 if origin not in _ORIGINS or max(map(len, words), default=0) > limits.FEATURE_CHARS:
                     raise ValueError("an unknown origin, or a word that is too long")
-                times = _time(decided), _time(arrived)
+                times = _real(decided), _real(arrived)
                 lesson = Lesson(digest, set(words), label == "spam", _ORIGINS[origin], *times)
                 messages[digest] = lesson, _whole(weight)
             case ["dismissed", name, decided]:
-                session.ledger.dismiss(_digest(name), _time(decided))
-            case ["training", trained_at, unfitted]:
+                session.ledger.dismiss(_digest(name), _real(decided))
+            case ["training", trained_at, unfitted, streak]:
+                session.totals.spam_streak = _real(streak)
                 session.trained_at, self._unfitted = (
-                    _time(trained_at) or None,
+                    _real(trained_at) or None,
                     abs(_whole(unfitted)),
                 )
             case ["end", count]:
@@ -133,7 +135,7 @@ def _whole(text: str) -> int:
     return number
 
 
-def _time(text: str) -> float:
-    if not math.isfinite(seconds := float(text)) or abs(seconds) > 1e12:
-        raise ValueError("a time out of range")
-    return seconds
+def _real(text: str) -> float:
+    if not math.isfinite(number := float(text)) or abs(number) > 1e12:
+        raise ValueError("a number out of range")
+    return number
