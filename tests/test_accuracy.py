@@ -10,7 +10,7 @@ from spamnb.evaluation.corpus import read_index
 # The most (1−ROCA)%, spam missed and ham misfiled. Online spam missed is held at today's figure,
 # which is short of its target of 227.
 LIMITS = {
-    "online": (0.1004, 500, 9),
+    "online": (0.1004, 480, 9),
     "corrections": (0.2291, 548, 5),
     "stale": (0.7937, 198, 2),
     "small": (4.7476, 317, 2),

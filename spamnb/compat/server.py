@@ -83,7 +83,7 @@ def serve(listeners: list[socket.socket], spamd: Spamd, limits: Limits) -> None:
         stopping = False
         while not stopping:
             stopping = stop_signalled in select.select([*listeners, stop_signalled], [], [])[0]
-            for client in _waiting_clients(listeners):
+            for client in _waiting_clients(listeners, socket.SOMAXCONN if stopping else 1):
                 if places.acquire(blocking=False):
                     threads.submit(attend, client)
                 else:
@@ -93,9 +93,9 @@ def serve(listeners: list[socket.socket], spamd: Spamd, limits: Limits) -> None:
             listener.close()
 
 
-def _waiting_clients(listeners: list[socket.socket]) -> Iterator[socket.socket]:
+def _waiting_clients(listeners: list[socket.socket], most: int) -> Iterator[socket.socket]:
     for listener in listeners:
-        for _ in range(socket.SOMAXCONN):
+        for _ in range(most):
             try:
                 yield listener.accept()[0]
             except BlockingIOError:
@@ -126,10 +126,11 @@ def _attend(client: socket.socket, spamd: Spamd, idle_seconds: float) -> None:
         except Exception as error:
             _refuse(client, RequestError("EX_IOERR", ascii(describe(error))), _LINGER_SECONDS)
         else:
-            if answer.log:
-                _log(answer.log)
             with suppress(OSError):  # the client has gone, and still has its message
                 _send(client, answer.chunks)
+            if answer.log:
+                _log(answer.log)
+            with suppress(OSError):
                 _hang_up(client, 0 if answer.log else _LINGER_SECONDS)
 
 
