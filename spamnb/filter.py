@@ -111,8 +111,8 @@ class Filter:
         from spamnb.mail.identity import digest
         from spamnb.training.train import dismiss
 
-        is_spam = None if label is None else _is_spam(label)
-        return bool(dismiss(self._store, [digest(parse(_bytes(message)))], time.time(), is_spam))
+        digests = [digest(parse(_bytes(message)))]
+        return bool(dismiss(self._store, digests, time.time(), _only_class(label)))
 
     def train(self, spam: Paths = (), ham: Paths = (), progress: Progress | None = None) -> Summary:
         from spamnb.mail.pipeline import as_paths
@@ -124,7 +124,7 @@ class Filter:
         from spamnb.mail.pipeline import as_paths
         from spamnb.training.train import forget
 
-        return forget(self._store, as_paths(paths), None if label is None else _is_spam(label))
+        return forget(self._store, as_paths(paths), _only_class(label))
 
     def retrain(
         self, spam: Paths = (), ham: Paths = (), *, everything: bool = False, rebuild: bool = False
@@ -243,3 +243,7 @@ def _is_spam(label: str) -> bool:
     if label not in ("spam", "ham"):
         raise SettingsError(f"a label is 'spam' or 'ham', not {label!r:.30}")
     return label == "spam"
+
+
+def _only_class(label: str | None) -> bool | None:
+    return None if label is None else _is_spam(label)

@@ -7,8 +7,8 @@ from email.utils import mktime_tz, parsedate_tz
 from spamnb.errors import MailboxError, describe
 from spamnb.mail.folders import Skipped, StrPath, require_paths
 from spamnb.mail.message import parse
-from spamnb.mail.pipeline import map_mail
-from spamnb.mail.reader import Mail, MailFile, files_in
+from spamnb.mail.pipeline import map_mail, sources_of
+from spamnb.mail.reader import Mail, MailFile
 from spamnb.training.sources import Prepared, labelled_folders, prepare
 
 Labelled = tuple[bool, Prepared | Skipped]
@@ -44,7 +44,7 @@ def from_folders(spam: list[str], ham: list[str]) -> Iterable[Labelled]:
     sources = (
         (is_spam, source)
         for is_spam, found in labelled_folders(spam, ham)
-        for source in ([found] if isinstance(found, Skipped) else files_in(found))
+        for source in sources_of(found)
     )
     usable: list[tuple[bool, Prepared]] = []
     skipped: list[Labelled] = []

@@ -1,7 +1,6 @@
 """Scoring and then learning each message in turn, as `classify` and `train -` would."""
 
 import time
-from contextlib import closing
 from itertools import pairwise
 from typing import NamedTuple, TextIO
 
@@ -13,7 +12,7 @@ from spamnb.evaluation.corpus import from_folders, from_index
 from spamnb.evaluation.metrics import Figures, Scored
 from spamnb.mail.folders import Skipped, StrPath
 from spamnb.settings import FEEDBACKS, Settings
-from spamnb.store.store import ScratchStore
+from spamnb.store.store import scratch_session
 
 
 class Evaluation(NamedTuple):
@@ -78,7 +77,7 @@ def evaluate(settings: Settings, index: StrPath | None, feedback: str) -> Evalua
         raise SettingsError("give --index, or both --spam and --ham")
     evaluation = Evaluation([], [], settings, feedback)
     classifier = Classifier(settings)
-    with closing(ScratchStore()) as store, store.writing() as session:
+    with scratch_session() as session:
         for is_spam, item in mail:
             if isinstance(item, Skipped):
                 evaluation.skipped.append(item)

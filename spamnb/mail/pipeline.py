@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from spamnb.errors import MailboxError, SpamnbError
-from spamnb.mail.folders import STDIN, Skipped, StrPath, require_paths, walk
+from spamnb.mail.folders import STDIN, Folder, Skipped, StrPath, require_paths, walk
 from spamnb.mail.reader import Mail, MailFile, files_in, read_file
 
 Tag = TypeVar("Tag")
@@ -40,11 +40,12 @@ def as_paths(paths: StrPath | Iterable[StrPath]) -> list[str]:
 def sources_under(paths: list[str], one_per_file: bool = False) -> Iterator[MailFile | Skipped]:
     """Every mail file under the paths, all of which must exist."""
     require_paths(paths)
-    return chain.from_iterable(
-        [found] if isinstance(found, Skipped) else files_in(found, one_per_file=one_per_file)
-        for path in paths
-        for found in walk(path)
-    )
+    folders = chain.from_iterable(map(walk, paths))
+    return chain.from_iterable(sources_of(found, one_per_file) for found in folders)
+
+
+def sources_of(found: Folder | Skipped, one_per_file: bool = False) -> Iterable[MailFile | Skipped]:
+    return [found] if isinstance(found, Skipped) else files_in(found, one_per_file=one_per_file)
 
 
 def only_message(path: str) -> Mail:

@@ -14,7 +14,7 @@ from spamnb.mail.stream import CHUNK_BYTES, Read, read_message, read_stdin, rema
 
 VANISHED = "moved or deleted meanwhile"
 _SNIFFED_BYTES = 80
-_GZIP_MAGIC = b"\x1f\x8b\x08"
+GZIP_MAGIC = b"\x1f\x8b\x08"
 _EMLX_LENGTH = re.compile(rb"(\d{1,10}) *\r?\n")
 _OTHER_FORMATS = re.compile(
     rb"PK\x03\x04|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|!BDN|\xd0\xcf\x11\xe0|%PDF-|\x89PNG"
@@ -82,7 +82,7 @@ def _read_messages(
     read: Read, file: MailFile, modified: float, changed: float, offset: int
 ) -> Iterator[Mail | Skipped]:
     head, ended = _sniff(read)
-    if head.startswith(_GZIP_MAGIC):
+    if head.startswith(GZIP_MAGIC):
         from spamnb.mail.gzipped import GzippedStream
 
         read = GzippedStream(head, read).read

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from spamnb.errors import StoreError
 from spamnb.store import files, schema
@@ -78,25 +78,12 @@ class Store:
                 link.close()
 
 
-class ScratchStore(Store):
-    """A store in memory, for one thread. Its words never need to leave their table."""
-
-    def __init__(self) -> None:
-        self.path = ":memory:"
-        self._session = Session(_empty_database())
-        self._session.connection.execute("BEGIN")
-
-    def exists(self) -> bool:
-        return True
-
-    @contextmanager
-    def reading(self) -> Iterator[Session]:
-        yield self._session
-
-    writing = reading
-
-    def close(self) -> None:
-        self._session.connection.close()
+@contextmanager
+def scratch_session() -> Iterator[Session]:
+    """An empty model in memory. It is never saved, so its words never leave their table."""
+    with closing(_empty_database()) as connection:
+        connection.execute("BEGIN")
+        yield Session(connection)
 
 
 class _Link:

@@ -15,7 +15,7 @@ from spamnb.mail.folders import Folder, Skipped
 from spamnb.mail.identity import digest
 from spamnb.mail.message import parse
 from spamnb.mail.pipeline import Source
-from spamnb.mail.reader import Mail, MailFile, files_in, read_file
+from spamnb.mail.reader import GZIP_MAGIC, Mail, MailFile, files_in, read_file
 from spamnb.store.sightings import Place, Sighting, Sightings
 
 _FINGERPRINT_BYTES = 4096
@@ -53,8 +53,8 @@ class FileToRead(NamedTuple):
 class Changes:
     def __init__(self, sightings: Sightings, everything: bool, reread: bool) -> None:
         self._sightings, self._reread = sightings, reread
-        self._horizon = float("inf") if everything else time.time()
         self.started, self.last_run = time.time(), sightings.last_run()
+        self._horizon = float("inf") if everything else self.started
         self._places = sightings.places()
         self._ids = count(1 + max((place.id for place in self._places.values()), default=0))
         self._waiting: dict[int, list[Sighting]] = defaultdict(list)
@@ -186,7 +186,7 @@ def _fingerprint(path: bytes, offset: int) -> bytes:
 def _is_being_written(path: str, last: Mail) -> bool:
     try:
         with open(path, "rb") as file:
-            if file.read(2) == b"\x1f\x8b":  # gzip would have told of a missing end
+            if file.read(len(GZIP_MAGIC)) == GZIP_MAGIC:  # gzip would have told of a missing end
                 return False
             if time.time() - os.fstat(file.fileno()).st_mtime > _QUIET_SECONDS:
                 return False

@@ -14,8 +14,6 @@ from spamnb.mail.reader import Mail
 from spamnb.store.ledger import Origin
 from spamnb.tokenizer import features
 
-EMPTY = "empty"
-
 
 class Prepared(NamedTuple):
     """A message less its bytes."""
@@ -32,7 +30,7 @@ class Prepared(NamedTuple):
     def refusal(self, is_spam: bool) -> Skipped | None:
         """Why this message can't be learnt under that label, if it can't."""
         if not self.size:
-            return Skipped(self.mail.source, EMPTY)
+            return Skipped(self.mail.source, "empty")
         labels = self.mail.flags.gmail_labels
         if not is_spam and any(" " not in label and is_not_ham(label) for label in labels):
             return Skipped(self.mail.source, "labelled spam, trash or draft by Gmail")
