@@ -17,7 +17,7 @@ from common import SPAMNB, Bogofilter, Corpus, make_maildirs, mbox_entry, print_
 from hard_mail import HARD_MAIL
 from timing import Command, Cost, cost, in_turns, together
 
-from spamnb.evaluation.corpus import read_index
+from spamnb.jobs.evaluate.corpus import read_index
 
 Rows = Iterator[list[object]]
 IMPORTS = [sys.executable, "-c", "import click, sqlite3, regex, hashlib"]

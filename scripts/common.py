@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from spamnb.bayes.probability import logit
-from spamnb.classifier import Result, Verdict
+from spamnb.engine.classifier import Result, Verdict
+from spamnb.model.probability import logit
 
 SPAMNB = str(Path(sys.executable).with_name("spamnb"))
 # Each message's class (True for spam) and file.

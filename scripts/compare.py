@@ -9,8 +9,8 @@ from common import Bogofilter, Corpus, make_maildirs, print_table
 from padding import padded
 
 from spamnb import Filter, Result
-from spamnb.evaluation.corpus import read_index
-from spamnb.evaluation.metrics import Figures, Scored, figures
+from spamnb.jobs.evaluate.corpus import read_index
+from spamnb.jobs.evaluate.metrics import Figures, Scored, figures
 
 PROTOCOLS = ("online", "corrections", "stale", "small", "padding")
 _SMALL = 50

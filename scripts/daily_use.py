@@ -17,8 +17,8 @@ import click
 from common import Corpus, make_maildir, print_table
 
 from spamnb import Filter
-from spamnb.evaluation.corpus import read_index
-from spamnb.evaluation.metrics import Scored, figures
+from spamnb.jobs.evaluate.corpus import read_index
+from spamnb.jobs.evaluate.metrics import Scored, figures
 
 _DAY_SECONDS = 24 * 3600
 # The reader glances at Junk for good mail, but opens only this share of it.

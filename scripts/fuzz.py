@@ -19,13 +19,13 @@ import click
 from synthetic import message
 
 from spamnb import Filter, StoreError, limits
-from spamnb.compat.spamd import Spamd
-from spamnb.compat.spamd_wire import RequestError, read_request
 from spamnb.mail.identity import digest
-from spamnb.mail.mbox import read_mbox
 from spamnb.mail.message import parse
-from spamnb.mail.reader import MailFile, read_file
 from spamnb.mail.stamp import stamp
+from spamnb.servers.spamd import Spamd
+from spamnb.servers.spamd_wire import RequestError, read_request
+from spamnb.sources.mbox import read_mbox
+from spamnb.sources.reader import MailFile, read_file
 
 _FRAGMENTS = [
     *(

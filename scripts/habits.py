@@ -12,8 +12,8 @@ import click
 from common import Corpus, label, make_maildirs, print_table
 
 from spamnb import Filter, Result
-from spamnb.evaluation.corpus import read_index
-from spamnb.evaluation.metrics import Figures, Scored, figures
+from spamnb.jobs.evaluate.corpus import read_index
+from spamnb.jobs.evaluate.metrics import Figures, Scored, figures
 
 _BURST = 200
 _WRONG_LABELS = 20

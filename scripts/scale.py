@@ -12,7 +12,7 @@ import click
 from common import SPAMNB, Corpus, label, mbox_entry, print_table
 from timing import Command, cost
 
-from spamnb.evaluation.corpus import read_index
+from spamnb.jobs.evaluate.corpus import read_index
 
 _IN_MAILDIR = 50_000
 _NEW = 50

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from spamnb.errors import MailboxError, SettingsError, SpamnbError, StoreError
 
 if TYPE_CHECKING:
-    from spamnb.bayes.tables import NaiveBayes
-    from spamnb.classifier import Result
+    from spamnb.engine.classifier import Result
     from spamnb.filter import Filter
-    from spamnb.mail.folders import Skipped
+    from spamnb.sources.folders import Skipped
+    from spamnb.tables import NaiveBayes
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,9 +26,9 @@ __all__ = [
 # Loaded on first use: a process started for each message pays for every import.
 _HOMES = {
     "Filter": "filter",
-    "NaiveBayes": "bayes.tables",
-    "Result": "classifier",
-    "Skipped": "mail.folders",
+    "NaiveBayes": "tables",
+    "Result": "engine.classifier",
+    "Skipped": "sources.folders",
 }
 
 

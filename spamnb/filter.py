@@ -7,21 +7,21 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from spamnb.classifier import Classifier, Explanation, Result
+from spamnb.engine.classifier import Classifier, Explanation, Result
 from spamnb.errors import SettingsError
+from spamnb.features import features
 from spamnb.mail.message import parse
 from spamnb.settings import Settings, checked, load_settings
 from spamnb.store.session import Session
 from spamnb.store.store import Store
-from spamnb.tokenizer import features
 
 if TYPE_CHECKING:
-    from spamnb.evaluation.run import Evaluation
-    from spamnb.learner import Outcome
-    from spamnb.mail.folders import Skipped, StrPath
-    from spamnb.mail.reader import Mail
-    from spamnb.training.summary import Summary
-    from spamnb.training.train import Progress
+    from spamnb.engine.learner import Outcome
+    from spamnb.jobs.evaluate.run import Evaluation
+    from spamnb.jobs.summary import Summary
+    from spamnb.jobs.train import Progress
+    from spamnb.sources.folders import Skipped, StrPath
+    from spamnb.sources.reader import Mail
 
     Paths = StrPath | Iterable[StrPath]
 
@@ -69,7 +69,7 @@ class Filter:
 
         With `one_per_file`, no file is taken for an mbox.
         """
-        from spamnb.mail.pipeline import as_paths, map_mail, sources_under
+        from spamnb.sources.pipeline import as_paths, map_mail, sources_under
 
         def job(mails: list[Mail]) -> list[Result]:
             results = self._classify([features(parse(mail.data)) for mail in mails])
@@ -80,7 +80,7 @@ class Filter:
 
     def filter(self, message: bytes | str, *, spam_headers: bool = False) -> bytes:
         """The message with its verdict header. If scoring fails, it is Unsure with the cause."""
-        from spamnb.delivery import or_unsure, stamped
+        from spamnb.engine.delivery import or_unsure, stamped
 
         data = _bytes(message)
         result = or_unsure(lambda: self.classify(data))
@@ -97,7 +97,7 @@ class Filter:
 
     def learn(self, message: bytes | str, label: str, *, automatic: bool = False) -> Outcome:
         """Learn a message as "spam" or "ham". An `automatic` label never overrides another."""
-        from spamnb import learner
+        from spamnb.engine import learner
         from spamnb.mail.identity import digest
 
         parsed, now = parse(_bytes(message)), time.time()
@@ -108,21 +108,21 @@ class Filter:
 
     def forget(self, message: bytes | str, label: str | None = None) -> bool:
         """Take a message out if it was learnt (under `label`, if given), and say if it was."""
+        from spamnb.jobs.train import dismiss
         from spamnb.mail.identity import digest
-        from spamnb.training.train import dismiss
 
         digests = [digest(parse(_bytes(message)))]
         return bool(dismiss(self._store, digests, time.time(), _only_class(label)))
 
     def train(self, spam: Paths = (), ham: Paths = (), progress: Progress | None = None) -> Summary:
-        from spamnb.mail.pipeline import as_paths
-        from spamnb.training.train import train
+        from spamnb.jobs.train import train
+        from spamnb.sources.pipeline import as_paths
 
         return train(self._store, self.settings, as_paths(spam), as_paths(ham), progress)
 
     def forget_paths(self, paths: Paths, label: str | None = None) -> Summary:
-        from spamnb.mail.pipeline import as_paths
-        from spamnb.training.train import forget
+        from spamnb.jobs.train import forget
+        from spamnb.sources.pipeline import as_paths
 
         return forget(self._store, as_paths(paths), _only_class(label))
 
@@ -130,7 +130,7 @@ class Filter:
         self, spam: Paths = (), ham: Paths = (), *, everything: bool = False, rebuild: bool = False
     ) -> Summary | None:
         """Follow folders, by default the configured ones. None means another run is under way."""
-        from spamnb.training.retrain import retrain
+        from spamnb.jobs.retrain import retrain
 
         return retrain(self._store, self._with_folders(spam, ham), everything, rebuild)
 
@@ -143,20 +143,20 @@ class Filter:
         feedback: str = "all",
     ) -> Evaluation:
         """Score and then learn each message in turn, in a scratch store."""
-        from spamnb.evaluation.run import evaluate
+        from spamnb.jobs.evaluate.run import evaluate
 
         if index is not None and (spam or ham):
             raise SettingsError("give either an index or folders, not both")
         return evaluate(self._with_folders(spam, ham), index, feedback)
 
     def stats(self, telling: int = 10) -> dict[str, Any]:
-        from spamnb.upkeep.stats import stats
+        from spamnb.jobs.stats import stats
 
         return stats(self._store, self.settings, telling)
 
     def check(self, *, repair: bool = False, max_age: float | None = None) -> list[str]:
         """What is wrong with the store, after any repair. `max_age` is in seconds."""
-        from spamnb.upkeep.check import check
+        from spamnb.jobs.check import check
 
         return check(self._store, repair, max_age)
 
@@ -166,12 +166,12 @@ class Filter:
         backup(self._store, path, self.settings.db)
 
     def export(self, out: TextIO) -> None:
-        from spamnb.upkeep.transfer import export_model
+        from spamnb.jobs.transfer import export_model
 
         export_model(self._store, out)
 
     def import_(self, source: TextIO, *, replace: bool = False) -> None:
-        from spamnb.upkeep.transfer import import_model
+        from spamnb.jobs.transfer import import_model
 
         import_model(self._store, source, replace)
 
@@ -184,7 +184,7 @@ class Filter:
         dry_run: bool = False,
     ) -> dict[str, int]:
         """Drop the oldest messages of each class, and say how many. Limits default to settings."""
-        from spamnb.upkeep.prune import prune
+        from spamnb.jobs.prune import prune
 
         given = {"prune_days": days, "prune_keep": keep, "prune_floor": floor}
         limits: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
@@ -221,7 +221,7 @@ class Filter:
                 yield shared if min(shared.totals.spam, shared.totals.ham) >= learnt else own
 
     def _with_folders(self, spam: Paths, ham: Paths) -> Settings:
-        from spamnb.mail.pipeline import as_paths
+        from spamnb.sources.pipeline import as_paths
 
         folders = tuple(as_paths(spam)), tuple(as_paths(ham))
         return (

@@ -5,7 +5,7 @@ from compare import measure
 from habits import habits
 from helpers import corpus, needs
 
-from spamnb.evaluation.corpus import read_index
+from spamnb.jobs.evaluate.corpus import read_index
 
 # The most (1−ROCA)%, spam missed and ham misfiled. Online spam missed is held at today's figure,
 # which is short of its target of 227.

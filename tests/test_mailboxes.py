@@ -6,7 +6,7 @@ from helpers import HAM, SPAM, counts, json_lines, maildir, mbox, run, write
 from synthetic import message, messages
 
 from spamnb import MailboxError
-from spamnb.mail.folders import is_not_ham
+from spamnb.sources.folders import is_not_ham
 
 FROM_LINE = b"From a@example.org Mon Mar  3 09:00:00 2025\n"
 TRICKY = message("spam", 1, "From here on\n\nFrom Russia with love\nYear: 1963\n>From quoted\n")

@@ -9,8 +9,8 @@ from sklearn.naive_bayes import BernoulliNB
 from synthetic import message, messages
 
 from spamnb import Filter
-from spamnb.bayes.fitting import Fitter
-from spamnb.evaluation.corpus import read_index
+from spamnb.jobs.evaluate.corpus import read_index
+from spamnb.model.fitting import Fitter
 from spamnb.store.store import Store
 
 
@@ -120,7 +120,7 @@ def test_a_handful_of_messages_gives_unsure(spamnb):
 
 
 def test_refit_and_single_fits_agree(tmp_path, spamnb, db, monkeypatch):
-    monkeypatch.setattr("spamnb.bayes.refit._PASSES", 60)
+    monkeypatch.setattr("spamnb.model.refit._PASSES", 60)
     mixed = messages("spam", 30) + messages("ham", 5, start=100)
     spamnb.train(maildir(tmp_path / "s", mixed), maildir(tmp_path / "h", messages("ham", 30)))
     with Store(str(db)).reading() as session:

@@ -7,7 +7,7 @@ import pytest
 from helpers import HAM, SPAM, SPAMNB, connect, counts, mbox, needs, run, running, wait_for, write
 from synthetic import message, messages
 
-from spamnb.compat.spamd_wire import MAX_MESSAGE_BYTES
+from spamnb.servers.spamd_wire import MAX_MESSAGE_BYTES
 
 CHECK = b"CHECK SPAMC/1.5\r\n"
 

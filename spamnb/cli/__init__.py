@@ -1,1 +1,1 @@
-"""Thin click commands over `Filter`."""
+"""Thin commands over `Filter`: spamnb's own, and bogofilter's command line."""

@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 
 import click
 
-from spamnb.classifier import Result
 from spamnb.cli.options import open_filter, scoring_options, store_options
 from spamnb.cli.process import fail
-from spamnb.delivery import log, or_unsure, stamped
+from spamnb.engine.classifier import Result
+from spamnb.engine.delivery import log, or_unsure, stamped
 from spamnb.errors import SpamnbError, describe
 from spamnb.mail.stream import read_message, read_stdin, remaining_chunks
 

@@ -11,9 +11,9 @@ import click
 from spamnb.cli.options import PATH, folder_options, open_filter, store_options, warn_of
 from spamnb.cli.process import EXIT_ERROR
 from spamnb.errors import MailboxError, printable
-from spamnb.mail.folders import STDIN
-from spamnb.training.summary import Summary
-from spamnb.training.train import Progress
+from spamnb.jobs.summary import Summary
+from spamnb.jobs.train import Progress
+from spamnb.sources.folders import STDIN
 
 _NAMED_PER_REASON = 10
 

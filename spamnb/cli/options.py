@@ -12,7 +12,7 @@ from spamnb.settings import SCORINGS, Settings
 
 if TYPE_CHECKING:
     from spamnb.filter import Filter
-    from spamnb.mail.folders import Skipped
+    from spamnb.sources.folders import Skipped
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 # Paths are checked where they are opened: `filter` must run even when its store is unreadable.

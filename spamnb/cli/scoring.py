@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from spamnb.classifier import Result
 from spamnb.cli.options import PATH, open_filter, scoring_options, store_options, warn_of
 from spamnb.cli.process import EXIT_ERROR, EXIT_STATUS
+from spamnb.engine.classifier import Result
 from spamnb.errors import MailboxError, printable
-from spamnb.mail.folders import STDIN, Skipped
-from spamnb.mail.pipeline import only_message
+from spamnb.sources.folders import STDIN, Skipped
+from spamnb.sources.pipeline import only_message
 
 
 @click.command("classify")

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from spamnb.cli.options import PATH, open_filter, scoring_options, store_options
-from spamnb.compat.server import Limits, serve, tcp_listener, unix_listener
-from spamnb.compat.spamd import Spamd
+from spamnb.servers.sockets import Limits, serve, tcp_listener, unix_listener
+from spamnb.servers.spamd import Spamd
 
 
 def _octal(_context: click.Context, _option: click.Parameter, text: str) -> int:

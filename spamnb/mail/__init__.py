@@ -1,1 +1,1 @@
-"""Mailboxes, parsing, a message's identity and header stamping. Knows no statistics."""
+"""One message: MIME, decoding, HTML, identity and stamping. Knows no statistics."""

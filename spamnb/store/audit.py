@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlite_utils import Database
 
-from spamnb.bayes.refit import class_counts
+from spamnb.model.refit import class_counts
 from spamnb.store import files, schema
 from spamnb.store.ledger import Ledger
 from spamnb.store.store import Store

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from spamnb.bayes.counts import Totals
+from spamnb.model.counts import Totals
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.words import WordTable
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import Any
 
-from spamnb.bayes.counts import Totals, WordCounts
+from spamnb.model.counts import Totals, WordCounts
 
 _UNSEEN: WordCounts = (0, 0, 0)
 _MISSING = "words are missing; run `spamnb check --repair`"

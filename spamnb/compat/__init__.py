@@ -1,1 +1,0 @@
-"""Other filters' interfaces: SpamAssassin's spamd protocol and bogofilter's command line."""

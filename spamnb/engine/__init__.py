@@ -1,0 +1,1 @@
+"""The one way to score, to learn, to fit and to pass a message through."""

@@ -1,0 +1,1 @@
+"""Work on many messages, or on a whole store."""

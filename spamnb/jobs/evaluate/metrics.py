@@ -1,0 +1,98 @@
+"""Measures of a list of labelled results."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from spamnb.engine.classifier import Result
+from spamnb.model.probability import normalise
+
+CALIBRATION_EDGES = (0.0, 0.001, 0.01, 0.1, 0.5, 0.9, 0.98, 0.999, 1.0)
+# The suggested cut-offs would have misfiled this share of ham, and called this share of spam ham.
+_HAM_TO_RISK = 0.0005
+_SPAM_TO_RISK = 0.005
+
+
+class Scored(NamedTuple):
+    is_spam: bool
+    result: Result
+
+    @property
+    def label(self) -> str:
+        return "spam" if self.is_spam else "ham"
+
+
+class Figures(NamedTuple):
+    """`missed` is spam not called spam, unsure included; `misfiled` is ham called spam."""
+
+    spam: int
+    ham: int
+    missed: int
+    misfiled: int
+    unsure: int
+    one_minus_roca_percent: float | None
+
+
+class Band(NamedTuple):
+    """Messages given a probability in a range: the mean they were given, and the share of spam."""
+
+    low: float
+    high: float
+    messages: int
+    predicted: float
+    observed: float
+
+
+def figures(scored: Sequence[Scored]) -> Figures:
+    ham, spam = sorted_scores(scored)
+    # Each spam beats the ham below it, and ties count half.
+    wins = sum(bisect_left(ham, score) + bisect_right(ham, score) for score in spam) / 2
+    return Figures(
+        spam=len(spam),
+        ham=len(ham),
+        missed=sum(is_spam and result.verdict != "spam" for is_spam, result in scored),
+        misfiled=sum(not is_spam and result.verdict == "spam" for is_spam, result in scored),
+        unsure=sum(result.verdict == "unsure" for _, result in scored),
+        one_minus_roca_percent=100 * (1 - wins / len(spam) / len(ham)) if spam and ham else None,
+    )
+
+
+def sorted_scores(scored: Sequence[Scored]) -> tuple[list[float], list[float]]:
+    """The log-odds of the ham and of the spam, ascending."""
+    ham = sorted(result.log_odds for is_spam, result in scored if not is_spam)
+    return ham, sorted(result.log_odds for is_spam, result in scored if is_spam)
+
+
+def suggested_cutoffs(scored: Sequence[Scored], spam_floor: float) -> tuple[float, float] | None:
+    """Ham and spam cut-offs. The spam one goes below `spam_floor` only on enough ham to tell."""
+    ham, spam = sorted_scores([each for each in scored if not each.result.reason])
+    if not ham or not spam:
+        return None
+    risked = int(len(ham) * _HAM_TO_RISK)
+    spam_from = normalise((ham[-1 - risked] + 0.05, 0.0))[0]
+    ham_up_to = normalise((spam[int(len(spam) * _SPAM_TO_RISK)] - 0.05, 0.0))[0]
+    spam_from = max(spam_from, 0.9 if risked else spam_floor)
+    return round(min(ham_up_to, 0.4), 6), round(spam_from, 6)
+
+
+def worst_mistakes(scored: Sequence[Scored], count: int) -> list[Scored]:
+    """The ham that looked most like spam, then the spam that looked most like ham."""
+    wrong = [s for s in scored if s.result.verdict != s.label and not s.result.reason]
+    wrong.sort(key=lambda each: -abs(each.result.log_odds))
+    ham = [each for each in wrong if not each.is_spam and each.result.log_odds > 0]
+    spam = [each for each in wrong if each.is_spam and each.result.log_odds < 0]
+    return ham[:count] + spam[:count]
+
+
+def calibration(scored: Sequence[Scored]) -> list[Band]:
+    real = sorted((r.probability, is_spam) for is_spam, r in scored if not r.reason)
+    starts = [bisect_left(real, (edge, False)) for edge in CALIBRATION_EDGES[:-1]] + [len(real)]
+    bands = []
+    for (low, high), (start, end) in zip(
+        pairwise(CALIBRATION_EDGES), pairwise(starts), strict=True
+    ):
+        if size := end - start:
+            given, labels = zip(*real[start:end], strict=True)
+            bands.append(Band(low, high, size, sum(given) / size, sum(labels) / size))
+    return bands

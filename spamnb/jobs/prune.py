@@ -1,0 +1,39 @@
+"""Dropping the oldest messages."""
+
+import time
+from bisect import bisect_left
+
+from spamnb.engine.settling import settle
+from spamnb.errors import SettingsError
+from spamnb.jobs.train import batches, dismiss
+from spamnb.settings import Settings
+from spamnb.store.copying import compact
+from spamnb.store.store import Store
+
+
+def prune(store: Store, settings: Settings, dry_run: bool) -> dict[str, int]:
+    if settings.prune_days is None and settings.prune_keep is None:
+        raise SettingsError("say what to prune, with --days or --keep")
+    store.require()
+    with store.reading() as session:
+        doomed = {
+            label: _oldest(session.ledger.arrivals(label == "spam"), settings)
+            for label in ("spam", "ham")
+        }
+    if not dry_run and any(doomed.values()):
+        for label, digests in doomed.items():
+            for batch in batches(digests):
+                dismiss(store, batch, decided=0, is_spam=label == "spam")
+        settle(store, [])
+        compact(store)
+    return {label: len(digests) for label, digests in doomed.items()}
+
+
+def _oldest(arrivals: list[tuple[float, bytes]], settings: Settings) -> list[bytes]:
+    count = 0
+    if settings.prune_days is not None:
+        count = bisect_left(arrivals, (time.time() - settings.prune_days * 24 * 3600, b""))
+    if settings.prune_keep is not None:
+        count = max(count, len(arrivals) - settings.prune_keep)
+    count = min(count, max(0, len(arrivals) - settings.prune_floor))
+    return [digest for _, digest in arrivals[:count]]

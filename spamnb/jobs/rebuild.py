@@ -1,0 +1,35 @@
+"""Reworking a copy of the store, and then putting it in place atomically."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from spamnb.engine import learner, weighing
+from spamnb.store.copying import draft_store, replacing
+from spamnb.store.session import Session
+from spamnb.store.store import Store
+
+
+@contextmanager
+def rebuilding(store: Store) -> Iterator[Store]:
+    """A copy to work on. Whatever the store learns or forgets meanwhile is carried over."""
+    with draft_store(store, copy=True) as draft:
+        with draft.reading() as session:
+            before = _decisions(session)
+        yield draft
+        with replacing(store, draft), store.reading() as live, draft.writing() as session:
+            now = _decisions(live)
+            differing = {digest for digest, _ in before.items() ^ now.items()}
+            session.remove(list(filter(None, map(session.ledger.get, differing))))
+            lessons = []
+            for digest in differing:
+                if entry := live.ledger.get(digest):
+                    words = live.words.texts(entry.word_ids).values()
+                    lessons.append(learner.lesson_from(entry, words))
+                else:
+                    session.ledger.dismiss(digest, live.ledger.dismissed_at(digest) or 0)
+            learner.add(session, lessons)
+            weighing.fit_few(session, [lesson.digest for lesson in lessons])
+
+
+def _decisions(session: Session) -> dict[bytes, tuple[bool, float]]:
+    return {digest: (is_spam, decided) for digest, is_spam, _, decided in session.ledger.labels()}

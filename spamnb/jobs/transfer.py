@@ -1,0 +1,142 @@
+"""The whole model as text. docs/store.md defines the format."""
+
+import math
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import TextIO, get_args
+
+from spamnb import limits
+from spamnb.engine import learner
+from spamnb.engine.learner import Lesson
+from spamnb.errors import StoreError
+from spamnb.jobs.train import batches
+from spamnb.mail.identity import DIGEST_BYTES
+from spamnb.store.copying import draft_store, replacing
+from spamnb.store.ledger import Origin
+from spamnb.store.session import Session
+from spamnb.store.store import Store
+
+_FIRST_LINE = "spamnb-export 1"
+_LINE_CHARS = 1 << 20
+_MAX_NUMBER = 1 << 32
+_ORIGINS: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
+_NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
+
+
+def export_model(store: Store, out: TextIO) -> None:
+    store.require()
+    with store.reading() as session:
+        training = f"{session.trained_at or 0} {session.unfitted} {session.totals.spam_streak}"
+        out.write(f"{_FIRST_LINE}\ntraining {training}\n")
+        for batch in batches(session.ledger):
+            texts = session.words.texts(set(chain.from_iterable(each.word_ids for each in batch)))
+            for digest, is_spam, weight, origin, decided, arrived, ids in batch:
+                fields = f"{digest.hex()} {weight} {origin} {decided} {arrived}"
+                words = sorted(map(texts.__getitem__, ids))
+                out.write(" ".join(["spam" if is_spam else "ham", fields, *words]) + "\n")
+        for digest, decided in session.ledger.dismissals():
+            out.write(f"dismissed {digest.hex()} {decided}\n")
+        out.write(f"end {session.totals.spam + session.totals.ham}\n")
+
+
+def import_model(store: Store, source: TextIO, replace: bool) -> None:
+    """The store changes only once the whole text has been read and found sound."""
+    _refuse_to_overwrite(store, replace)
+    with draft_store(store, copy=False) as draft:
+        reader = _Reader()
+        for batch in batches(_lines(source)):
+            with draft.writing() as session:
+                reader.read(session, batch)
+        if not reader.has_ended:
+            raise StoreError("the export is cut short: it has no `end` line")
+        with replacing(store, draft):
+            _refuse_to_overwrite(store, replace)
+
+
+def _refuse_to_overwrite(store: Store, replace: bool) -> None:
+    with store.reading() as session:
+        if not replace and session.totals.spam + session.totals.ham:
+            raise StoreError(f"{store.path}: already holds a model; give --replace to overwrite it")
+
+
+def _lines(source: TextIO) -> Iterator[tuple[int, str]]:
+    first = source.readline(100).removeprefix("\ufeff").split()
+    if not first:
+        raise StoreError("nothing to import: the input is empty")
+    if first != _FIRST_LINE.split():
+        newer = first[:1] == _FIRST_LINE.split()[:1]
+        raise StoreError(
+            "the export is in a newer format" if newer else "not a spamnb export in UTF-8"
+        )
+    for number, line in enumerate(iter(lambda: source.readline(_LINE_CHARS), ""), 2):
+        if len(line) == _LINE_CHARS or _NOT_TEXT.search(line):
+            raise StoreError(f"line {number} of the export is too long, or not UTF-8 text")
+        if not line.isspace():
+            yield number, line
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.has_ended = False
+        self._unfitted = 0
+
+    def read(self, session: Session, lines: list[tuple[int, str]]) -> None:
+        messages: dict[bytes, tuple[Lesson, int]] = {}
+        for number, line in lines:
+            try:
+                self._read_line(session, line.split(), messages)
+            except ValueError as error:
+                raise StoreError(f"line {number} of the export: {str(error)[:100]}") from error
+        pairs = messages.values()
+        learner.add(session, [lesson for lesson, _ in pairs], [weight for _, weight in pairs])
+        session.unfitted = self._unfitted
+
+    def _read_line(
+        self, session: Session, fields: list[str], messages: dict[bytes, tuple[Lesson, int]]
+    ) -> None:
+        match fields:
+            case _ if self.has_ended:
+                raise ValueError("text after the `end` line")
+            case ["spam" | "ham" as label, name, weight, origin, decided, arrived, *words]:
+                digest = _digest(name)
+                if digest in messages or session.ledger.get(digest):
+                    raise ValueError("this message has come before")
+                if origin not in _ORIGINS or max(map(len, words), default=0) > limits.FEATURE_CHARS:
+                    raise ValueError("an unknown origin, or a word that is too long")
+                times = _real(decided), _real(arrived)
+                lesson = Lesson(digest, set(words), label == "spam", _ORIGINS[origin], *times)
+                messages[digest] = lesson, _whole(weight)
+            case ["dismissed", name, decided]:
+                session.ledger.dismiss(_digest(name), _real(decided))
+            case ["training", trained_at, unfitted, streak]:
+                session.totals.spam_streak = _real(streak)
+                session.trained_at, self._unfitted = (
+                    _real(trained_at) or None,
+                    abs(_whole(unfitted)),
+                )
+            case ["end", count]:
+                held = session.totals.spam + session.totals.ham + len(messages)
+                if _whole(count) != held:
+                    raise ValueError(f"it should hold {count} messages, but holds {held}")
+                self.has_ended = True
+            case _:
+                raise ValueError("not a line of this format")
+
+
+def _digest(text: str) -> bytes:
+    if len(digest := bytes.fromhex(text)) != DIGEST_BYTES:
+        raise ValueError("a digest of the wrong length")
+    return digest
+
+
+def _whole(text: str) -> int:
+    if abs(number := int(text)) >= _MAX_NUMBER:
+        raise ValueError("a number out of range")
+    return number
+
+
+def _real(text: str) -> float:
+    if not math.isfinite(number := float(text)) or abs(number) > 1e12:
+        raise ValueError("a number out of range")
+    return number

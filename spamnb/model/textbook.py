@@ -1,0 +1,44 @@
+"""Exact Bernoulli Naive Bayes.
+
+Of 3 spam and 3 ham, "free" is in 2 and 0, "money" in 2 and 1, and "meeting" in 0 and 2. The message
+"free money" then scores 0.144 as spam against 0.016 as ham:
+
+>>> from math import exp
+>>> totals = Totals(spam=3, ham=3, words=3)
+>>> totals.count_sizes = ({1: 1, 2: 1}, {2: 2})
+>>> model = Textbook(totals, alpha=1)
+>>> present = [model.terms("free", (2, 0, 0)), model.terms("money", (2, 1, 0))]
+>>> round(exp(model.log_odds(present, unknown=0)), 9)
+9.0
+"""
+
+from collections.abc import Collection, Mapping
+from math import log
+
+from spamnb.model.counts import Breakdown, Terms, Totals, WordCounts, column_sums
+from spamnb.model.probability import smoothed
+
+
+class Textbook:
+    def __init__(self, totals: Totals, alpha: float) -> None:
+        self._spam, self._ham, self._alpha = totals.spam, totals.ham, float(alpha)
+        self._prior = log(totals.spam / totals.ham)
+        self._all_absent = totals.all_absent(self._alpha, self._alpha)
+
+    def terms(self, word: str, counts: WordCounts) -> Terms:
+        """The word's log-odds when present, and when absent."""
+        spam, ham, _ = counts
+        return self._log_ratio(spam, ham), self._log_ratio(self._spam - spam, self._ham - ham)
+
+    def log_odds(self, terms: Collection[Terms], unknown: int) -> float:
+        present, not_absent = column_sums(terms, 2)
+        return self._prior + present + self._all_absent - not_absent
+
+    def breakdown(self, terms: Mapping[str, Terms], unknown: int) -> Breakdown:
+        not_absent = column_sums(terms.values(), 2)[1]
+        present = {word: pair[0] for word, pair in terms.items()}
+        return Breakdown(present, self._all_absent - not_absent, self._prior)
+
+    def _log_ratio(self, spam: float, ham: float) -> float:
+        in_spam = smoothed(spam, self._spam, self._alpha)
+        return log(in_spam / smoothed(ham, self._ham, self._alpha))

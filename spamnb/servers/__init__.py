@@ -1,0 +1,1 @@
+"""Serving a `Filter` over sockets."""

@@ -1,0 +1,1 @@
+"""Where mail comes from: mailbox formats, and what each folder is for."""

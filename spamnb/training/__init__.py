@@ -1,1 +1,0 @@
-"""Folders to lessons: what is new, in batches, on every core."""

@@ -1,1 +1,0 @@
-"""Looking after a store: checking, pruning, describing, exporting and importing."""
