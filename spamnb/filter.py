@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from spamnb.engine.classifier import Classifier, Explanation, Result
-from spamnb.errors import SettingsError
+from spamnb.errors import MailboxError, SettingsError
 from spamnb.features import features
-from spamnb.mail.message import parse
+from spamnb.mail.content import refusal
+from spamnb.mail.enclosed import as_learnt, as_scored
 from spamnb.settings import Settings, checked, load_settings
 from spamnb.store.session import Session
 from spamnb.store.store import Store
@@ -60,7 +61,7 @@ class Filter:
         return Filter._on(checked(self.settings._replace(user=user)))
 
     def classify(self, message: bytes | str) -> Result:
-        return self._classify([features(parse(_bytes(message)))])[0]
+        return self._classify([features(as_scored(_bytes(message)))])[0]
 
     def classify_paths(
         self, paths: Paths, *, one_per_file: bool = False
@@ -72,7 +73,7 @@ class Filter:
         from spamnb.sources.pipeline import as_paths, map_mail, sources_under
 
         def job(mails: list[Mail]) -> list[Result]:
-            results = self._classify([features(parse(mail.data)) for mail in mails])
+            results = self._classify([features(as_scored(mail.data)) for mail in mails])
             return [Result(*r[:-1], mail.source) for r, mail in zip(results, mails, strict=True)]
 
         sources = ((None, source) for source in sources_under(as_paths(paths), one_per_file))
@@ -87,20 +88,22 @@ class Filter:
         return b"".join(stamped(data, result, spam_headers=spam_headers))
 
     def explain(self, message: bytes | str) -> Explanation:
-        words = features(parse(_bytes(message)))
+        words = features(as_scored(_bytes(message)))
         with self._scoring_session() as session:
             return self._classifier.explain(session, words)
 
     @staticmethod
     def tokens(message: bytes | str) -> list[str]:
-        return sorted(features(parse(_bytes(message))))
+        return sorted(features(as_scored(_bytes(message))))
 
     def learn(self, message: bytes | str, label: str, *, automatic: bool = False) -> Outcome:
         """Learn a message as "spam" or "ham". An `automatic` label never overrides another."""
         from spamnb.engine import learner
         from spamnb.mail.identity import digest
 
-        parsed, now = parse(_bytes(message)), time.time()
+        if reason := refusal(data := _bytes(message)):
+            raise MailboxError(f"the message can't be learnt: {reason}")
+        parsed, now = as_learnt(data), time.time()
         origin: Any = "auto" if automatic else "hand"
         lesson = learner.Lesson(digest(parsed), features(parsed), _is_spam(label), origin, now, now)
         with self._store.writing() as session:
@@ -111,20 +114,30 @@ class Filter:
         from spamnb.jobs.train import dismiss
         from spamnb.mail.identity import digest
 
-        digests = [digest(parse(_bytes(message)))]
+        digests = [digest(as_learnt(_bytes(message)))]
         return bool(dismiss(self._store, digests, time.time(), _only_class(label)))
 
-    def train(self, spam: Paths = (), ham: Paths = (), progress: Progress | None = None) -> Summary:
+    def train(
+        self,
+        spam: Paths = (),
+        ham: Paths = (),
+        progress: Progress | None = None,
+        *,
+        attached: bool = False,
+        force: bool = False,
+    ) -> Summary:
+        """With `attached`, learn what the messages forward. `force` overrules corrections."""
         from spamnb.jobs.train import train
-        from spamnb.sources.pipeline import as_paths
 
-        return train(self._store, self.settings, as_paths(spam), as_paths(ham), progress)
+        return train(self._store, self._on_folders(spam, ham), progress, attached, force)
 
-    def forget_paths(self, paths: Paths, label: str | None = None) -> Summary:
+    def forget_paths(
+        self, paths: Paths, label: str | None = None, *, attached: bool = False
+    ) -> Summary:
         from spamnb.jobs.train import forget
         from spamnb.sources.pipeline import as_paths
 
-        return forget(self._store, as_paths(paths), _only_class(label))
+        return forget(self._store, as_paths(paths), _only_class(label), attached)
 
     def retrain(
         self, spam: Paths = (), ham: Paths = (), *, everything: bool = False, rebuild: bool = False
@@ -220,15 +233,15 @@ class Filter:
             with self._shared.reading() as shared:
                 yield shared if min(shared.totals.spam, shared.totals.ham) >= learnt else own
 
-    def _with_folders(self, spam: Paths, ham: Paths) -> Settings:
+    def _on_folders(self, spam: Paths, ham: Paths) -> Settings:
         from spamnb.sources.pipeline import as_paths
 
-        folders = tuple(as_paths(spam)), tuple(as_paths(ham))
-        return (
-            self.settings._replace(spam=folders[0], ham=folders[1])
-            if any(folders)
-            else self.settings
-        )
+        return self.settings._replace(spam=tuple(as_paths(spam)), ham=tuple(as_paths(ham)))
+
+    def _with_folders(self, spam: Paths, ham: Paths) -> Settings:
+        """Those given, or else the configured ones."""
+        given = self._on_folders(spam, ham)
+        return given if given.spam or given.ham else self.settings
 
 
 def _bytes(message: object) -> bytes:

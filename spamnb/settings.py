@@ -13,11 +13,13 @@ SYSTEM_CONFIG = "/etc/spamnb.toml"
 _USER_NAME_BYTES = 200
 
 _PATH, _PATHS, _NUMBER, _WHOLE = "a path", "a list of paths", "a number", "a whole number"
+_SWITCH = "true or false"
 _FILE_KEYS = {
     "db": _PATH,
     "users": _PATH,
     "spam": _PATHS,
     "ham": _PATHS,
+    "subfolders": _SWITCH,
     "spam_cutoff": _NUMBER,
     "ham_cutoff": _NUMBER,
     "scoring": "text",
@@ -37,6 +39,7 @@ class Settings(NamedTuple):
     user: str | None = None
     spam: tuple[str, ...] = ()
     ham: tuple[str, ...] = ()
+    subfolders: bool = False
     spam_cutoff: float = 0.98
     ham_cutoff: float = 0.01
     scoring: str = "weighted"
@@ -71,7 +74,7 @@ def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) ->
 
 def checked(settings: Settings) -> Settings:
     for key, value in settings._asdict().items():
-        if _FILE_KEYS.get(key) in (_NUMBER, _WHOLE) and isinstance(value, str):
+        if _FILE_KEYS.get(key) in (_NUMBER, _WHOLE, _SWITCH) and isinstance(value, str):
             raise SettingsError(f"{key} must be {_FILE_KEYS[key]}, not {value!r}")
     if not 0 <= settings.ham_cutoff <= settings.spam_cutoff <= 1:
         raise SettingsError(
@@ -153,7 +156,7 @@ def _config_value(path: str, key: str, value: Any) -> Any:
             # Relative to the file, since cron and mail servers start in no particular folder.
             paths = [os.path.join(os.path.dirname(path), os.path.expanduser(p)) for p in items]
             return tuple(paths) if kind == _PATHS else paths[0]
-    elif type(value) in {_NUMBER: (int, float), _WHOLE: (int,)}.get(kind, (str,)):
+    elif type(value) in {_NUMBER: (int, float), _WHOLE: (int,), _SWITCH: (bool,)}.get(kind, (str,)):
         return value
     raise SettingsError(f"{path}: {key} must be {kind}, not {value!r}")
 

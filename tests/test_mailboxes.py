@@ -1,12 +1,16 @@
+import base64
+import bz2
 import gzip
+import lzma
 import os
+import random
 
 import pytest
-from helpers import HAM, SPAM, counts, json_lines, maildir, mbox, run, write
+from helpers import HAM, SPAM, counts, json_lines, maildir, mbox, needs, run, write
 from synthetic import message, messages
 
 from spamnb import MailboxError
-from spamnb.sources.folders import is_not_ham
+from spamnb.sources.roles import role_of_folder
 
 FROM_LINE = b"From a@example.org Mon Mar  3 09:00:00 2025\n"
 TRICKY = message("spam", 1, "From here on\n\nFrom Russia with love\nYear: 1963\n>From quoted\n")
@@ -30,6 +34,9 @@ FORMATS = {
     "crlf": mbox(THREE).replace(b"\n", b"\r\n"),
     "bom": b"\xef\xbb\xbf\n" + mbox(THREE),
     "gzip": gzip.compress(mbox(THREE)),
+    "bzip2": bz2.compress(mbox(THREE)),
+    "xz": lzma.compress(mbox(THREE)),
+    "empty sender": b"".join(b"From  Tue Mar  3 10:05:00 2026\n" + m + b"\n" for m in THREE),
     "thunderbird": b"".join(b"From - \r\nX-Mozilla-Status: 0001\r\n" + m + b"\r\n" for m in THREE),
     "takeout": b"".join(b"From 17@xxx Mon Mar 03 09:00:00 +0000 2025\n" + m + b"\n" for m in THREE),
     "bare sender": b"".join(b"From MAILER-DAEMON\n" + mail + b"\n" for mail in THREE),
@@ -119,7 +126,8 @@ def test_maildir_means_its_own_cur_and_new(spamnb, tmp_path):
     for name, mail in zip(names, messages("ham", 6), strict=True):
         write(box / name, mail)
     summary = spamnb.train(ham=box)
-    assert (summary.new, [each.reason for each in summary.skipped]) == (2, ["flagged deleted"])
+    assert summary.new == 2
+    assert [os.path.basename(each.source) for each in summary.skipped] == [".Sub", "2:2,ST"]
 
 
 def test_mh_emlx_and_loose_files(spamnb, tmp_path):
@@ -147,15 +155,26 @@ def test_mh_emlx_and_loose_files(spamnb, tmp_path):
 @pytest.mark.parametrize(
     "name",
     ["Spam", ".Junk", "Junk E-mail", "INBOX.junk", "Junk.mbox", "Deleted Items", "TRASH", "Drafts"]
-    + ["JunkMail", "Bulk Mail", "Entw&APw-rfe", "Courrier indésirable", "Спам", "spam_2024"],
+    + ["JunkMail", "Bulk Mail", "Entw&APw-rfe", "Courrier indésirable", "Спам", "spam_2024"]
+    + [
+        "Нежелательная почта",
+        "Удалённые",
+        ".INBOX.Trash.old",
+        "[Gmail]/Corbeille",
+        "스팸함",
+        "Koš",
+    ],
 )
 def test_names_that_are_not_ham(name):
-    assert is_not_ham(name)
+    assert role_of_folder(name) in ("junk", "trash", "drafts")
 
 
-@pytest.mark.parametrize("name", ["INBOX", "spamassassin-users", "Not spam", "Robin", "Sent"])
+@pytest.mark.parametrize(
+    "name",
+    ["INBOX", "spamassassin-users", "Not spam", "Robin", "Sent", "Bin Wang", "Draft contracts"],
+)
 def test_names_that_are_ham(name):
-    assert not is_not_ham(name)
+    assert role_of_folder(name) in (None, "sent")
 
 
 def test_walking_for_ham_skips_junk_and_lists_what_it_took(db, tmp_path):
@@ -212,3 +231,127 @@ def test_workers_keep_order_and_scores(trained, tmp_path):
     expected = [trained.classify(mail).log_odds for mail in mails]
     for path in (maildir(tmp_path / "dir", mails), write(tmp_path / "box", mbox(mails))):
         assert [line["log_odds"] for line in json_lines("classify", path)] == expected
+
+
+def wrapped(original, kind=b"message/rfc822", top=b""):
+    return (
+        b"%bReceived: from localhost by mx.example.net with SpamAssassin (version 4.0.1)\n"
+        b'Subject: a report\nContent-Type: multipart/mixed; boundary="Sa"\n\n'
+        b"--Sa\n\nContent analysis details\n--Sa\nContent-Type: %b; x-spam-type=original\n\n"
+        b"%b\n--Sa--\n" % (top, kind, original)
+    )
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(
+    "report",
+    [wrapped(SPAM), wrapped(SPAM, b"text/plain"), wrapped(wrapped(SPAM).replace(b"Sa", b"In"))],
+)
+def test_spamassassins_report_is_unwrapped(spamnb, tmp_path, report, ending):
+    report = report.replace(b"\n", ending)
+    assert spamnb.tokens(report) == spamnb.tokens(SPAM)
+    spamnb.train(spam=maildir(tmp_path / "Junk", [report]))
+    assert spamnb.learn(SPAM, "spam") == "known" and spamnb.forget(report)
+
+
+def test_a_report_made_by_the_sender_is_scored_as_it_is_shown(spamnb):
+    forged = wrapped(HAM, top=b"Received: from a ([192.0.2.1]) by mx with ESMTP\n")
+    assert {"analysis", "subject:report"} <= set(spamnb.tokens(forged))
+
+
+@pytest.mark.parametrize("method", ["gz", "bz2", "lz4", "zstd"])
+def test_maildirs_that_dovecot_compressed(spamnb, public, method):
+    mails = [SPAM, HAM + b"a long line of text\n" * 20_000]
+    settings = f"""mail_location = maildir:{public}/box
+        mail_plugins = zlib
+        base_dir = {public}/run
+        stats_writer_socket_path =
+        plugin {{
+          zlib_save = {method}
+        }}"""
+    public.chmod(0o777)
+    options = {"program": needs("doveadm"), "env": {"USER": "a", "HOME": str(public)}}
+    if os.geteuid() == 0:
+        options |= {"user": "nobody", "group": 65534}
+    for mail in mails:
+        run("-c", write(public / "conf", settings.encode()), "save", input=mail, **options)
+    assert not any(b"long line of text\na long" in f.read_bytes() for f in public.glob("box/*/*"))
+    assert spamnb.train(spam=public / "box").new == 2
+    assert [spamnb.learn(mail, "spam") for mail in mails] == ["known"] * 2
+
+
+@pytest.mark.parametrize(
+    ("data", "name"),
+    [
+        (b"CRYPTED\x03\x07\x02" + bytes(range(256)), "encrypted"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500), "Outlook"),
+        (b"2 M1e C6b3b5667\n\x01\x02N          00000000000000AB\n" + HAM, "doveadm"),
+        (b"\x01\x01\x01\x01\n" + HAM + b"\x01\x01\x01\x01\n", "MMDF"),
+        (random.Random(0).randbytes(900).replace(b"\0", b""), "binary"),
+        (gzip.compress(b"\x89PNG\r\n\x1a\n\0\0"), "binary"),
+        (b"Dovecot-LZ4\x0d\x2a\x9b\xc5\0\1\0\0\0\0\0\x09abc", "damaged lz4"),
+        (b"\x28\xb5\x2f\xfd" + bytes(range(99)), "damaged zstd"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_read_is_refused_by_name(spamnb, tmp_path, data, name):
+    box = maildir(tmp_path / "box", [data])
+    for arguments in (
+        ["train", "--ham", write(tmp_path / "file", data)],
+        *(["train", "--ham", "-"], ["train", "--ham", box], ["retrain", "--spam", box]),
+        ["classify"],
+    ):
+        assert name in run(*arguments, input=data, status=3).stderr.decode()
+    with pytest.raises(MailboxError):
+        spamnb.learn(data, "ham")
+    assert counts(spamnb) == (0, 0)
+
+
+def test_an_empty_message_is_no_message(trained, tmp_path):
+    run("classify", write(tmp_path / "a.eml", b"\n"), status=3)
+    with pytest.raises(MailboxError, match="empty"):
+        trained.learn(b"", "spam")
+
+
+def test_takeout_labels_are_decoded(spamnb, tmp_path):
+    labels = [
+        "=?UTF-8?B?0KHQv9Cw0Lws0J7RgtC60YDRi9GC0YvQtQ==?=",
+        "Opened,\n Papierkorb",
+        "=?UTF-8?Q?Recibidos,No_le=C3=ADdos?=",
+        'Inbox,"Bills, trash",Spam research',
+    ]
+    mails = [f"X-Gmail-Labels: {x}\n".encode() + message("ham", n) for n, x in enumerate(labels)]
+    box = write(tmp_path / "All mail.mbox", mbox(mails))
+    summary = spamnb.retrain(ham=box)
+    assert (summary.new, summary.waiting, len(summary.skipped)) == (1, 1, 2)
+    assert spamnb.train(ham=box).new == 1
+
+
+@pytest.mark.parametrize("names", [(".Work", ".Work.Old", ".Sent"), ("Work", "Work/Old", "A/Sent")])
+def test_subfolders_are_named_or_taken(spamnb, tmp_path, names):
+    box = maildir(tmp_path / "box", [HAM])
+    for number, name in enumerate([*names, ".Junk", ".Papierkorb.2024", "Drafts"]):
+        maildir(box / name, [message("ham", number)])
+    out = run("train", "--ham", box).stdout.decode()
+    assert f"--subfolders): {box / names[0]}\n" in out and counts(spamnb) == (0, 1)
+    assert "no spam learnt yet" in out
+    config = write(tmp_path / "config", b"subfolders = true")
+    run("retrain", "--ham", box, "--config", config)
+    assert counts(spamnb) == (0, 4)
+    out = run("train", "--ham", box, "--spam", box / ".Junk", "--subfolders").stdout.decode()
+    assert "\nspam: 1 new, 0 already known" in out and "\nham: 0 new, 4 already known" in out
+    assert "learnt yet" not in out
+
+
+def test_attached_messages_are_learnt_on_request(spamnb):
+    parts = [
+        b"\nplease block these",
+        b"Content-Type: message/rfc822\n\n" + SPAM,
+        b'Content-Type: application/octet-stream; name="a.eml"\n'
+        b"Content-Transfer-Encoding: base64\n\n" + base64.encodebytes(TRICKY),
+    ]
+    forward = b"\n--f\n".join([b"Content-Type: multipart/mixed; boundary=f\n", *parts])
+    run("train", "--attached", "--spam", "-", input=forward + b"\n--f--\n")
+    assert counts(spamnb) == (2, 0) and spamnb.forget(TRICKY)
+    assert run("forget", "--attached", input=forward).stdout == b"1 forgotten, 1 not known\n"
+    assert b"no message is" in run("train", "--attached", "--spam", "-", input=HAM, status=3).stderr

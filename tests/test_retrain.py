@@ -4,12 +4,13 @@ import shutil
 import time
 
 import pytest
-from helpers import DAY, HAM, ROOT, SPAM, SPAMNB, counts, maildir, mbox, run, write
+from helpers import DAY, HAM, ROOT, SPAM, SPAMNB, counts, maildir, mbox, run, sql, write
 from synthetic import message, messages
 
 from spamnb import Filter
 from spamnb.jobs import retrain as retraining
 from spamnb.sources import reader
+from spamnb.sources.maildir import MaildirSource
 
 MARKED = b"X-Spamnb: Spam; probability=0.99\n"
 
@@ -93,8 +94,9 @@ def test_a_grown_mbox_is_read_from_its_last_message(follow, tmp_path, opened):
     box = write(tmp_path / "box", mbox(messages("ham", 5)))
     assert follow(box) == follow(box) == (0, 5)
     append(box, mbox([HAM]))
+    opened.clear()
     assert follow(box) == (0, 6)
-    assert opened == [("box", 0), ("box", len(mbox(messages("ham", 4))))]
+    assert min(opened) == ("box", len(mbox(messages("ham", 4))))
 
 
 def test_a_rewritten_mbox_is_read_again(follow, tmp_path):
@@ -169,9 +171,172 @@ def test_moves_are_learnt_at_once_and_deletions_are_not(follow, junk, inbox):
     assert follow() == (1, 0)
 
 
-def test_mail_rescued_from_junk_between_runs_is_learnt_at_once(follow, inbox):
-    write(inbox / "new" / "a", MARKED + HAM)
+@pytest.mark.parametrize("name", ["new/a", "cur/a:2,", "cur/a:2,S"])
+@pytest.mark.parametrize("other_spam", [0, 3])
+def test_a_rescue_between_runs_is_learnt_at_once(follow, junk, inbox, name, other_spam):
+    follow()
+    time.sleep(0.02)
+    for number in range(other_spam):
+        write(junk / "new" / f"{number}", MARKED + message("spam", number))
+    write(junk / "new" / "a", MARKED + HAM).rename(inbox / name)
     assert follow() == (0, 1)
+
+
+@pytest.mark.parametrize("everything", [False, True])
+@pytest.mark.parametrize("name", ["new/{}", "cur/{}:2,", "cur/{}:2,S"])
+def test_spam_that_delivery_only_marks_is_not_ham(follow, junk, inbox, name, everything):
+    write(junk / "cur" / "dragged:2,", MARKED + SPAM)
+    for number in range(3):
+        write(inbox / name.format(number), MARKED + message("spam", number), age_days=9)
+        assert follow(everything=everything)[1] == 0
+
+
+def test_marked_mail_that_was_answered_is_ham(follow, inbox):
+    file = write(inbox / "cur" / "a:2,S", MARKED + HAM, age_days=9)
+    assert follow() == (0, 0)
+    file.rename(inbox / "cur" / "a:2,RS")
+    assert follow() == (0, 1)
+
+
+@pytest.mark.parametrize("forged", [MARKED, b"X-Bogosity: Spam\n", b"X-Spam-Status: SPAMNB_SPAM\n"])
+@pytest.mark.parametrize(
+    "hop",
+    [
+        b"Received: from a.example ([192.0.2.1])\n\tby mx with ESMTP id 1\n",
+        b"Received: from [127.0.0.1] (unknown [192.0.2.1]) by mx with ESMTP\n",
+        b'Received: from a ([192.0.2.1]) by mx with ESMTP for <"x by y with LMTP"@example.net>\n',
+    ],
+)
+def test_a_senders_own_verdict_steers_nothing(follow, junk, inbox, hop, forged):
+    for number in range(3):
+        write(junk / "new" / f"{number}", MARKED + hop + message("spam", number))
+    write(inbox / "cur" / "a:2,", hop + forged + message("spam", 7))
+    write(junk / "new" / "b", hop + forged + message("spam", 8))
+    write(junk / "new" / "c", b"X-Bogosity: Unsure\n" + hop + forged + message("spam", 9))
+    assert follow() == (2, 0)
+
+
+@pytest.mark.parametrize(
+    "hop",
+    [
+        b"Received: from mx.example.net by store with LMTP id 1\n",
+        b"Received: from imap.example.net (192.0.2.9) by laptop with\n IMAP4-SSL getmail6\n",
+        b"Received: from localhost (localhost [127.0.0.1]) by mx with ESMTP\n",
+    ],
+)
+def test_its_verdict_counts_below_local_hops(follow, inbox, hop):
+    write(inbox / "cur" / "a:2,S", hop + MARKED + SPAM, age_days=9)
+    assert follow() == (0, 0)
+
+
+def test_a_milters_verdict_waits_where_the_filter_agrees(trained, follow, junk):
+    hop = b"Received: from a ([192.0.2.1]) by mx with ESMTP\n"
+    write(junk / "new" / "a", hop + b"X-Spam-Status: Yes, tests=SPAMNB_SPAM\n" + SPAM)
+    assert follow() == (60, 60)
+
+
+@pytest.mark.parametrize("first", ["train", "retrain"])
+@pytest.mark.parametrize("route", [b"", b"Received: from a by mx id %d\n"])
+@pytest.mark.parametrize("junk_is_emptied", [False, True])
+def test_a_repeat_of_known_spam_stays_spam(
+    follow, spamnb, junk, inbox, first, route, junk_is_emptied
+):
+    old = write(junk / "cur" / "a:2,S", (route and route % 1) + SPAM, age_days=5)
+    getattr(spamnb, first)(junk, inbox)
+    old.unlink() if junk_is_emptied else None
+    repeat = write(inbox / "new" / "b", (route and route % 2) + SPAM, age_days=3)
+    assert follow() == (1, 0)
+    assert spamnb.train(junk, inbox).relabelled == 0
+    if route or not junk_is_emptied:  # otherwise it can't be told from a move
+        repeat.rename(inbox / "cur" / "b:2,S")
+        assert follow() == (1, 0)
+
+
+def test_a_move_that_resets_the_arrival_time_is_learnt(follow, junk, inbox):
+    mail = b"Received: from a by mx id 1\n" + HAM
+    old = write(junk / "cur" / "a:2,S", mail, age_days=5)
+    assert follow() == (1, 0)
+    old.unlink()
+    synced = write(inbox / "new" / "b", mail)
+    follow()
+    synced.rename(inbox / "cur" / "b:2,")
+    assert follow() == (0, 1)
+
+
+def test_lying_in_the_inbox_does_not_overrule_suspicion(trained, follow, inbox):
+    maildir(inbox, [SPAM, HAM])
+    assert follow() == (60, 61) and not trained.forget(SPAM)
+    assert follow(everything=True) == (60, 62)
+
+
+def test_train_again_keeps_corrections_moves_and_forget(follow, spamnb, junk, inbox, tmp_path):
+    missed, forgotten, moved = messages("ham", 3)
+    maildir(inbox, [missed, forgotten, moved]), maildir(junk, [SPAM])
+    archive = maildir(tmp_path / "Archive", [moved])
+    follow([inbox, archive])
+    spamnb.learn(missed, "spam"), spamnb.forget(forgotten), spamnb.learn(SPAM, "ham")
+    (inbox / "cur" / "00002.x:2,S").rename(junk / "cur" / "moved:2,S")
+    assert follow([inbox, archive]) == (2, 1)
+    folders = ["--spam", junk, "--ham", inbox, "--ham", archive]
+    assert b"--force" in run("train", *folders).stdout
+    assert [spamnb.learn(m, "spam") for m in (missed, moved)] == ["known"] * 2
+    assert counts(spamnb) == (2, 1)
+    run("train", "--force", *folders)
+    assert counts(spamnb) == (1, 3)
+
+
+def test_a_folder_taught_wrongly_can_be_put_right(spamnb, junk):
+    maildir(junk, messages("spam", 3))
+    for step in range(2):
+        spamnb.train(ham=junk)
+        assert counts(spamnb) == (0, 3)
+        spamnb.forget_paths(junk) if step else None
+        spamnb.train(spam=junk)
+        assert counts(spamnb) == (3, 0)
+
+
+@pytest.mark.parametrize("away", ["Junk", "Inbox"])
+@pytest.mark.parametrize("in_its_place", [maildir, os.mkdir])
+def test_a_folder_that_comes_back_flips_nothing(follow, spamnb, junk, inbox, away, in_its_place):
+    maildir(inbox, [HAM, SPAM]), maildir(junk, [HAM])
+    follow()
+    shutil.copy2(inbox / "cur" / "00001.x:2,S", junk / "cur" / "copied:2,S")
+    assert follow() == (1, 1)
+    folder = junk.parent / away
+    aside = folder.rename(junk.parent / "aside")
+    in_its_place(folder)
+    assert follow() == follow() == (1, 1)
+    shutil.rmtree(folder), aside.rename(folder)
+    assert follow() == follow() == (1, 1) and spamnb.forget(HAM, "ham")
+
+
+def test_an_empty_mount_point_is_no_training(follow, spamnb, db, junk, inbox):
+    maildir(junk, [SPAM])
+    follow()
+    sql(db, "UPDATE totals SET trained_at = trained_at - 5 * 86400")
+    shutil.rmtree(inbox), inbox.mkdir(), write(junk / "new" / "a", message("spam", 1))
+    run("retrain", "--spam", junk, "--ham", inbox), run("check", "--max-age", "2d", status=3)
+    maildir(inbox)
+    run("retrain", "--spam", junk, "--ham", inbox), run("check", "--max-age", "2d")
+
+
+def test_thunderbirds_maildir(follow, tmp_path):
+    box = tmp_path / "Local" / "cur"
+    write(box / "1700000000.eml", HAM, age_days=5)
+    unread = write(box / "1700000001.eml", b"X-Mozilla-Status: 0000\n" + SPAM, age_days=5)
+    assert follow(box.parent) == (0, 1)
+    write(unread, b"X-Mozilla-Status: 0001\n" + SPAM)
+    assert follow(box.parent) == (0, 2)
+
+
+def test_moves_between_mboxes(spamnb, tmp_path):
+    junk, inbox = tmp_path / "Junk", tmp_path / "Inbox"
+    others = messages("spam", 2), messages("ham", 2)
+    for side in (1, 0, 1, 0):
+        for place, box in enumerate((junk, inbox)):
+            write(box, mbox(others[place] + [HAM] * (place == side)))
+        spamnb.retrain(junk, inbox)
+        assert counts(spamnb) == (3 - side, 2 + side)
 
 
 def test_a_move_after_train_is_learnt(follow, spamnb, junk, inbox):
@@ -235,20 +400,21 @@ def test_a_correction_after_a_move_stands(follow, spamnb, junk, inbox):
 def test_a_message_in_both_folders_is_ham_until_that_copy_goes(follow, junk, inbox):
     maildir(junk, [SPAM]), maildir(inbox, [SPAM])
     assert [follow(), follow(), follow(everything=True), follow(rebuild=True)] == [(0, 1)] * 4
-    shutil.rmtree(inbox), maildir(inbox)
+    write(inbox / "new" / "other", HAM), (inbox / "cur" / "00000.x:2,S").unlink()
     assert follow() == follow() == (1, 0)
 
 
 def test_mail_that_vanishes_during_the_run_is_normal(follow, junk, monkeypatch):
     maildir(junk, messages("spam", 3))
-    sources = retraining._sources
+    listing = MaildirSource.listing
 
     def after_listing(*arguments):
-        (junk / "cur" / "00001.x:2,S").rename(junk / "cur" / "00001.x:2,RS")
-        return sources(*arguments)
+        for file in junk.glob("cur/00001.x:2,S"):
+            file.rename(junk / "cur" / "00001.x:2,RS")
+        return listing(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(retraining, "_sources", after_listing)
+        patch.setattr(MaildirSource, "listing", after_listing)
         assert follow() == (2, 0)
     assert follow() == (3, 0)
 

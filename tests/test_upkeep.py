@@ -138,15 +138,17 @@ def test_other_files_are_refused_untouched(trained, db, tmp_path, kind):
 
 
 def test_migrations_apply_wholly_or_not_at_all(trained, db, monkeypatch):
-    first, before = schema.MIGRATIONS[0], io.StringIO()
+    released, before = schema.MIGRATIONS, io.StringIO()
     trained.export(before)
     trained.close()
-    monkeypatch.setattr(schema, "MIGRATIONS", [first, "CREATE TABLE later (a); nonsense;"])
+    monkeypatch.setattr(schema, "MIGRATIONS", [*released, "CREATE TABLE later (a); nonsense;"])
     with pytest.raises(StoreError):
         trained.check(repair=True)
     with pytest.raises(sqlite3.OperationalError, match="no such table"):
         sql(db, "SELECT * FROM later")
-    monkeypatch.setattr(schema, "MIGRATIONS", [first, "CREATE TABLE later (a);"])
+    monkeypatch.setattr(schema, "MIGRATIONS", [*released, "CREATE TABLE later (a);"])
     assert trained.check(repair=True) == []
     trained.export(after := io.StringIO())
-    assert after.getvalue() == before.getvalue() and sql(db, "PRAGMA user_version") == [(2,)]
+    assert after.getvalue() == before.getvalue() and sql(db, "PRAGMA user_version") == [
+        (len(released) + 1,)
+    ]

@@ -7,13 +7,13 @@ from contextlib import ExitStack
 from functools import partial
 from typing import IO, NamedTuple
 
-from spamnb import __version__
+from spamnb import __version__, log
 from spamnb.engine.classifier import Result, Verdict
-from spamnb.engine.delivery import log
 from spamnb.errors import MailboxError
 from spamnb.filter import Filter
 from spamnb.mail.stamp import stamp
 from spamnb.mail.stream import CHUNK_BYTES, Read, read_message, read_stdin, remaining_chunks
+from spamnb.mail.verdicts import BOGOFILTER_HEADER
 from spamnb.private import open_private
 from spamnb.sources.folders import STDIN, Skipped
 
@@ -49,15 +49,15 @@ def register(spamnb: Filter, job: Job, learn: str | None, forget: str | None) ->
         return
     # Learning under one label already takes a message out of the other.
     if learn:
-        summary = spamnb.train(spam=paths) if learn == "spam" else spamnb.train(ham=paths)
+        summary = spamnb.train(*((paths, ()) if learn == "spam" else ((), paths)), force=True)
     else:
         summary = spamnb.forget_paths(paths, forget)
     count = summary.new + summary.known + summary.relabelled + summary.forgotten
     report = f"{count} message{'s' * (count != 1)}"
     if job.verbose:
-        print(f"# {report}", file=sys.stderr)
+        log.to_stderr(f"# {report}")
     if job.syslog:
-        log(f"register-{learn}, {report}" if learn else f"unregister-{forget}, {report}")
+        log.to_syslog(f"register-{learn}, {report}" if learn else f"unregister-{forget}, {report}")
     if summary.errors:
         raise _failure(summary.errors[0])
 
@@ -88,7 +88,7 @@ def score(spamnb: Filter, job: Job, learn: str | None, forget: str | None) -> Ve
                 if job.update and result.verdict != "unsure":
                     spamnb.learn(head, result.verdict, automatic=True)
                 if job.passthrough:
-                    out.writelines(stamp(head, [("X-Bogosity", _bogosity(result))], rest))
+                    out.writelines(stamp(head, [(BOGOFILTER_HEADER, _bogosity(result))], rest))
                 verdict = _report(job, result, out)
                 for _ in rest:
                     pass
@@ -111,12 +111,12 @@ def _report(job: Job, result: Result, out: IO[bytes]) -> Verdict:
     elif job.terse:
         line = f"{letter} {probability:.6f}"
     elif job.verbose:
-        line = f"{name}X-Bogosity: {_bogosity(result)}"
+        line = f"{name}{BOGOFILTER_HEADER}: {_bogosity(result)}"
     if line and not job.passthrough:
         out.write(os.fsencode(line) + b"\n")
     out.flush()
     if job.syslog:
-        log(f"X-Bogosity: {_bogosity(result)}")
+        log.to_syslog(f"{BOGOFILTER_HEADER}: {_bogosity(result)}")
     return result.verdict
 
 

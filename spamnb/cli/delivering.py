@@ -9,10 +9,11 @@ from typing import Any, NoReturn
 
 import click
 
+from spamnb import log
 from spamnb.cli.options import open_filter, scoring_options, store_options
 from spamnb.cli.process import fail
 from spamnb.engine.classifier import Result
-from spamnb.engine.delivery import log, or_unsure, stamped
+from spamnb.engine.delivery import or_unsure, stamped
 from spamnb.errors import SpamnbError, describe
 from spamnb.mail.stream import read_message, read_stdin, remaining_chunks
 
@@ -59,8 +60,8 @@ def _deliver(classify: Callable[[bytes], Result], spam_headers: bool) -> None:
     except BaseException as error:
         with suppress(Exception):
             line = f"message not passed through: {describe(error)}"
-            log(line, is_error=True)
-            click.echo(f"spamnb: {line}", err=True)
+            log.to_syslog(line, is_error=True)
+            log.to_stderr(f"spamnb: {line}")
         os._exit(_EXIT_TEMPORARY_FAILURE)
 
 

@@ -13,18 +13,29 @@ from spamnb.cli.process import EXIT_ERROR
 from spamnb.errors import MailboxError, printable
 from spamnb.jobs.summary import Summary
 from spamnb.jobs.train import Progress
-from spamnb.sources.folders import STDIN
+from spamnb.sources.folders import STDIN, SUBFOLDER
 
 _NAMED_PER_REASON = 10
+_attached_option = click.option(
+    "--attached", is_flag=True, help="Take the messages that these forward as attachments."
+)
 
 
 @click.command("train")
 @click.argument("more", nargs=-1, type=PATH, metavar="")
 @folder_options
 @store_options
+@_attached_option
+@click.option("--force", is_flag=True, help="Let folders overrule corrections and forget.")
 @click.option("-q", "--quiet", is_flag=True, help="No summary.")
 def train_command(
-    more: tuple[str, ...], spam: tuple[str, ...], ham: tuple[str, ...], quiet: bool, **options: Any
+    more: tuple[str, ...],
+    spam: tuple[str, ...],
+    ham: tuple[str, ...],
+    attached: bool,
+    force: bool,
+    quiet: bool,
+    **options: Any,
 ) -> int:
     """Learn from mailboxes, folders, files, or stdin (-).
 
@@ -38,7 +49,7 @@ def train_command(
     # As a shell's wildcard leaves them.
     spam, ham = (spam + more, ham) if spam else (spam, ham + more)
     with _progress_bar(not quiet and STDIN not in spam + ham) as progress:
-        summary = open_filter(options).train(spam, ham, progress)
+        summary = open_filter(options).train(spam, ham, progress, attached=attached, force=force)
     for error in summary.errors:
         warn_of(error)
     if not quiet:
@@ -84,14 +95,15 @@ def retrain_command(
 @click.command("forget")
 @click.argument("paths", nargs=-1, type=PATH)
 @store_options
-def forget_command(paths: tuple[str, ...], **options: Any) -> int:
+@_attached_option
+def forget_command(paths: tuple[str, ...], attached: bool, **options: Any) -> int:
     """Take the messages in PATHS, or on stdin, out of the store.
 
     \b
     Example:
       spamnb forget message.eml
     """
-    summary = open_filter(options).forget_paths(paths or STDIN)
+    summary = open_filter(options).forget_paths(paths or STDIN, attached=attached)
     for error in summary.errors:
         warn_of(error)
     click.echo(f"{summary.forgotten} forgotten, {summary.unknown} not known")
@@ -105,10 +117,11 @@ def _show(summary: Summary) -> None:
     for skipped in summary.skipped:
         by_reason[skipped.reason].append(skipped.source)
     for reason, sources in by_reason.items():
-        lines += [f"skipped, {reason}: {source}" for source in sources[:_NAMED_PER_REASON]]
-        if len(sources) > _NAMED_PER_REASON:
-            lines.append(f"skipped, {reason}: {len(sources) - _NAMED_PER_REASON} more")
-    click.echo("\n".join(map(printable, [*lines, summary.headline()])))
+        named = sources if reason == SUBFOLDER else sources[:_NAMED_PER_REASON]
+        lines += [f"skipped, {reason}: {source}" for source in named]
+        if more := len(sources) - len(named):
+            lines.append(f"skipped, {reason}: {more} more")
+    click.echo("\n".join(map(printable, [*lines, *summary.class_lines(), summary.headline()])))
 
 
 @contextmanager

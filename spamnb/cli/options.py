@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from spamnb.errors import printable
+from spamnb import log
 from spamnb.settings import SCORINGS, Settings
 
 if TYPE_CHECKING:
@@ -57,6 +57,12 @@ folder_options = _together(
         "--spam", type=PATH, multiple=True, help="Spam: a mailbox, folder or file. Repeatable."
     ),
     click.option("--ham", type=PATH, multiple=True, help="Good mail, likewise."),
+    click.option(
+        "--subfolders",
+        is_flag=True,
+        default=None,
+        help="Take Maildirs' subfolders too, apart from junk, trash and drafts.",
+    ),
 )
 
 
@@ -70,4 +76,4 @@ def open_filter(options: dict[str, Any]) -> Filter:
 
 
 def warn_of(skipped: Skipped) -> None:
-    click.echo(printable(f"spamnb: {skipped.source}: {skipped.reason}"), err=True)
+    log.to_stderr(f"spamnb: {skipped.source}: {skipped.reason}")

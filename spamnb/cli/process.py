@@ -5,7 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
-from spamnb.errors import printable
+from spamnb import log
 
 # Python's 1 for a traceback and click's 2 for misuse would read as verdicts.
 EXIT_ERROR = 3
@@ -30,7 +30,7 @@ def finish(status: int) -> NoReturn:
 
 def fail(program: str, reason: str) -> NoReturn:
     try:
-        print(f"{program}: {printable(reason)}", file=sys.stderr, flush=True)
+        log.to_stderr(f"{program}: {reason}")
         finish(EXIT_ERROR)
     finally:
         os._exit(EXIT_ERROR)

@@ -130,5 +130,4 @@ class Classifier:
 
 
 def _untrained(totals: Totals) -> Result:
-    lacking = [label for label, count in (("spam", totals.spam), ("ham", totals.ham)) if not count]
-    return unsure(f"no {' or '.join(lacking)} learnt yet")
+    return unsure(f"no {' or '.join(totals.missing_classes)} learnt yet")

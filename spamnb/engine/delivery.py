@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from spamnb import log
 from spamnb.engine.classifier import SPAM_POINTS, Result, unsure
 from spamnb.errors import describe
+from spamnb.mail import verdicts
+from spamnb.mail.message import OWN_HEADER
 from spamnb.mail.stamp import stamp
 
 _MAX_STARS = 50
 _REASON_CHARS = 200
-_SPAMASSASSIN_HEADERS = ("X-Spam-Flag", "X-Spam-Status", "X-Spam-Level")
 
 
 def or_unsure(classify: Callable[[], Result]) -> Result:
@@ -17,15 +19,8 @@ def or_unsure(classify: Callable[[], Result]) -> Result:
         return classify()
     except Exception as error:
         reason = describe(error)
-        log(f"message passed through unscored: {reason}", is_error=True)
+        log.to_syslog(f"message passed through unscored: {reason}", is_error=True)
         return unsure(reason)
-
-
-def log(line: str, is_error: bool = False) -> None:
-    import syslog
-
-    syslog.openlog("spamnb", syslog.LOG_PID, syslog.LOG_MAIL)
-    syslog.syslog(syslog.LOG_ERR if is_error else syslog.LOG_INFO, line)
 
 
 def stamped(
@@ -36,17 +31,13 @@ def stamped(
     if result.reason:
         reason = result.reason[:_REASON_CHARS].replace('"', "'").replace("\\", "/")
         value += f'; reason="{reason}"'
-    headers = [("X-Spamnb", value)]
+    headers = [(OWN_HEADER, value)]
     if not spam_headers:
         return stamp(head, headers, rest)
     is_spam = result.verdict == "spam"
     if is_spam:  # many rules test only whether this header is there
-        headers.append(("X-Spam-Flag", "YES"))
+        headers.append((verdicts.SPAM_FLAG, "YES"))
     status = f"{'Yes' if is_spam else 'No'}, score={result.points:.1f} required={SPAM_POINTS}"
-    headers.append(("X-Spam-Status", f"{status} tests={symbol(result)}"))
-    headers.append(("X-Spam-Level", "*" * min(int(result.points), _MAX_STARS)))
-    return stamp(head, headers, rest, also_remove=_SPAMASSASSIN_HEADERS)
-
-
-def symbol(result: Result) -> str:
-    return f"SPAMNB_{result.verdict.upper()}"
+    headers.append((verdicts.SPAM_STATUS, f"{status} tests={verdicts.symbol(result.verdict)}"))
+    headers.append((verdicts.SPAM_LEVEL, "*" * min(int(result.points), _MAX_STARS)))
+    return stamp(head, headers, rest, also_remove=verdicts.SPAMASSASSIN_HEADERS)

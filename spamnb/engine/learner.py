@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from spamnb.engine import weighing
 from spamnb.settings import Settings
-from spamnb.store.ledger import Entry, Origin
+from spamnb.store.ledger import Dismissal, Entry, Origin
 from spamnb.store.session import Session
 
 Outcome = Literal["new", "known", "relabelled"]
@@ -38,15 +38,11 @@ def count(session: Session, lessons: Sequence[Lesson]) -> list[Outcome]:
         outcomes.append("relabelled" if entry else "new")
         if entry:
             outdated.append(entry)
-            # Whoever tells a command that a label was wrong is correcting it by hand.
-            origin = "hand" if lesson.decided else lesson.origin
-            lesson = lesson._replace(origin=origin, arrived=min(entry.arrived, lesson.arrived))
+            lesson = lesson._replace(arrived=min(entry.arrived, lesson.arrived))
         taken[lesson.digest] = lesson
     session.remove(outdated)
     add(session, taken.values())
     session.totals.spam_streak *= _STREAK_KEPT ** sum(not x.is_spam for x in taken.values())
-    if lessons:
-        session.trained_at = time.time()
     return outcomes
 
 
@@ -82,6 +78,7 @@ def learn(
     if score is None or settings.scoring != "weighted":
         score = weighing.score(session, lesson.words)
     (outcome,) = count(session, [lesson])
+    session.trained_at = time.time()
     if outcome != "known":
         session.totals.spam_streak += lesson.is_spam
         weighing.fit_one(session, lesson.digest, lesson.is_spam, score, outcome == "relabelled")
@@ -100,14 +97,16 @@ def dismiss(
     session.remove(entries)
     session.unfitted += len(entries)
     for entry in entries:
-        session.ledger.dismiss(entry.digest, decided)
+        # A folder that was taught under the wrong label may be taught again under the right one.
+        label = entry.is_spam if entry.origin == "folder" else None
+        session.ledger.dismiss(entry.digest, Dismissal(decided, label))
     return len(entries)
 
 
 def _is_settled(session: Session, lesson: Lesson, entry: Entry | None) -> bool:
     """Whether the lesson leaves the counts as they are. A firmer origin is still recorded."""
     if lesson.origin == "auto":  # the filter's own verdict never overrides a person
-        return entry is not None or session.ledger.dismissed_at(lesson.digest) is not None
+        return entry is not None or session.ledger.dismissal(lesson.digest).decided is not None
     if entry is None or entry.is_spam != lesson.is_spam:
         return False
     if lesson.origin == "hand" or entry.origin == "auto":

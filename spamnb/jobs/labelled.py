@@ -1,72 +1,84 @@
 """Labelled paths to labelled mail, ready to learn."""
 
 import os
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple, TypeVar
+from zlib import crc32
 
 from spamnb.engine.learner import Lesson
 from spamnb.errors import SettingsError
 from spamnb.features import features
+from spamnb.mail.enclosed import as_learnt
 from spamnb.mail.identity import digest
-from spamnb.mail.message import parse
-from spamnb.sources.flags import marked_spam
-from spamnb.sources.folders import Folder, Skipped, is_not_ham, require_paths, walk
+from spamnb.mail.verdicts import Mark, delivery_mark
+from spamnb.settings import Settings
+from spamnb.sources.folders import Folder, Skipped, require_paths, walk
 from spamnb.sources.reader import Mail
 from spamnb.store.ledger import Origin
 
+Item = TypeVar("Item")
+
+# Takes under half a second to commit, which is as long as another learner then waits.
+_BATCH_MESSAGES = 2000
+
 
 class Prepared(NamedTuple):
-    """A message less its bytes."""
+    """A message less its bytes. `trace` sums up its Received lines, and is 0 without any."""
 
     mail: Mail
     size: int
     digest: bytes
     words: list[str]
-    marked_spam: bool
+    mark: Mark | None = None
+    trace: int = 0
 
     def lesson(self, is_spam: bool, origin: Origin, decided: float) -> Lesson:
         return Lesson(self.digest, self.words, is_spam, origin, decided, self.mail.arrived)
 
     def refusal(self, is_spam: bool) -> Skipped | None:
         """Why this message can't be learnt under that label, if it can't."""
-        if not self.size:
-            return Skipped(self.mail.source, "empty")
-        labels = self.mail.flags.gmail_labels
-        if not is_spam and any(" " not in label and is_not_ham(label) for label in labels):
+        if not is_spam and self.mail.flags.is_discarded:
             return Skipped(self.mail.source, "labelled spam, trash or draft by Gmail")
         return None
 
 
-def prepare(mails: list[Mail]) -> list[Prepared]:
+def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    stream = iter(items)
+    while batch := list(islice(stream, _BATCH_MESSAGES)):
+        yield batch
+
+
+def prepare(mails: list[Mail], with_delivery: bool = False) -> list[Prepared]:
     # One copy of each word, so that it passes between cores and is hashed only once.
     shared: dict[str, str] = {}
-    return [_prepare(mail, shared) for mail in mails]
+    return [_prepare(mail, shared, with_delivery) for mail in mails]
 
 
-def labelled_folders(spam: list[str], ham: list[str]) -> Iterator[tuple[bool, Folder | Skipped]]:
-    """Each folder with whether it holds spam. Ham comes first, since it wins any conflict."""
-    if not spam and not ham:
+def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skipped]]:
+    """Each folder with whether it holds spam. Ham comes first, so that spam can yield to it."""
+    every_path = [*settings.spam, *settings.ham]
+    if not every_path:
         raise SettingsError("no mail to learn from: give spam or ham paths (--spam, --ham)")
-    require_paths(spam + ham)
+    require_paths(every_path)
     # A path inside another is left to its own label.
-    given = frozenset(map(os.path.realpath, spam + ham))
-    for is_spam, paths in ((False, ham), (True, spam)):
+    given = frozenset(map(os.path.realpath, every_path))
+    for is_spam, paths in ((False, settings.ham), (True, settings.spam)):
         for path in {os.path.realpath(path): path for path in paths}.values():
-            for found in walk(path, for_ham=not is_spam, excluded=given):
-                yield is_spam, found
+            found = walk(path, is_spam=is_spam, excluded=given, subfolders=settings.subfolders)
+            yield from ((is_spam, each) for each in found)
 
 
-def _prepare(mail: Mail, shared: dict[str, str]) -> Prepared:
-    message = parse(mail.data)
+def _prepare(mail: Mail, shared: dict[str, str], with_delivery: bool) -> Prepared:
+    message = as_learnt(mail.data)
     words = features(message)
-    # Parsing drops X-Spamnb, and so shortens the data.
-    is_marked = len(message.data) < len(mail.data) or not message.headers.keys().isdisjoint(
-        ("x-bogosity", "x-spam-status")
-    )
     return Prepared(
         mail._replace(data=b""),
-        0 if mail.data.isspace() else len(mail.data),
+        len(mail.data),
         digest(message),
         list(map(shared.setdefault, words, words)),
-        is_marked and marked_spam(mail.data),
+        delivery_mark(mail.data) if with_delivery else None,
+        crc32("".join(message.headers.get("received", "").split()).encode())
+        if with_delivery
+        else 0,
     )

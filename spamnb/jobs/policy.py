@@ -1,77 +1,55 @@
-"""What `retrain` does with a message that it finds in a folder.
+"""What to do with a copy of a message in a mailbox. Only a decision becomes a label."""
 
-It acts when a message appears in a folder, not because it lies there. So an old copy can't undo a
-correction, and a message in both folders doesn't flip on each run.
-"""
+from typing import Literal, NamedTuple
 
-import math
-from typing import Literal
-
-from spamnb.jobs.changes import Changes, Whence
-from spamnb.jobs.labelled import Prepared
-from spamnb.store.session import Session
-from spamnb.store.sightings import Sighting
-
+# Time to notice a missed spam before the inbox counts as a verdict on it.
 HAM_WAIT_SECONDS = 2 * 24 * 3600
-# File times come from a coarser clock than time.time().
-_CLOCK_SLACK_SECONDS = 0.01
-Action = Literal["learn", "leave", "wait", "contest"]
+# To "correct" is to learn with the standing of a label given by hand. A copy that is to "ripen"
+# waits for its age, one to "wait" for its flags to change, and one to "yield" for the ham copy.
+Action = Literal["learn", "correct", "leave", "ripen", "wait", "yield"]
 
 
-class Policy:
-    def __init__(self, changes: Changes, everything: bool) -> None:
-        self._changes, self._everything = changes, everything
-        self._new_in_ham: set[bytes] = set()
+class Case(NamedTuple):
+    """`label` is the one that a person has given the message, if any."""
 
-    def decide(
-        self, session: Session, item: Prepared, whence: Whence, seen: list[tuple[bool, Sighting]]
-    ) -> Action:
-        """`seen` holds the earlier sightings of the message, each with its place's label."""
-        is_spam = whence.is_spam
-        alike = [sighting for label, sighting in seen if label == is_spam]
-        opposed = [sighting for label, sighting in seen if label != is_spam]
-        # A rename, or a move between folders of one label, says nothing new.
-        was_here = any(each.place == whence.place or self._has_gone(each) for each in alike)
-        has_appeared = not was_here or (whence.is_appended and bool(opposed))
-        if any(sighting.contested for sighting in alike):
-            if opposed:
-                return "contest"
-            has_appeared = True
-        if has_appeared and not is_spam:
-            self._new_in_ham.add(item.digest)
-        elif has_appeared and opposed and item.digest in self._new_in_ham:
-            return "contest"
+    in_spam: bool
+    label: bool | None = None
+    is_forgotten: bool = False
+    # A person put it here, and later than any command that named it.
+    was_brought: bool = False
+    # Another copy lies under the other label.
+    has_rival: bool = False
+    was_filtered: bool = False
+    was_called_spam: bool = False
+    looks_like_spam: bool = False
+    is_new: bool = False
+    is_unread: bool = False
+    is_answered: bool = False
+    is_young: bool = False
 
-        entry = session.ledger.get(item.digest)
-        if entry and entry.is_spam == is_spam:
-            return "leave"
-        decided = entry.decided if entry else session.ledger.dismissed_at(item.digest)
-        if decided is None:
-            is_ripe = self.due(item, is_spam) <= self._changes.started
-            return "learn" if is_ripe or (has_appeared and opposed) else "wait"
-        if entry and entry.origin == "auto":
-            return "learn"
-        # A correction or a dismissal yields only to a move that is known to have come after it.
-        is_firm = entry is None or entry.origin == "hand"
-        if not has_appeared or (is_firm and not opposed):
-            return "leave"
-        if decided <= self._changes.last_run:
-            return "learn"
-        # A move sets a file's ctime. An mbox's says nothing about any one message.
-        is_newer = item.mail.offset is None and item.mail.changed + _CLOCK_SLACK_SECONDS >= decided
-        return (
-            "learn" if is_newer and (not is_firm or any(map(self._has_gone, opposed))) else "leave"
-        )
 
-    def _has_gone(self, sighting: Sighting) -> bool:
-        return (sighting.place, sighting.key) in self._changes.vanished
-
-    def due(self, item: Prepared, is_spam: bool) -> float:
-        """From when the folder can be trusted to hold the person's verdict, not the filter's."""
-        read = item.mail.flags.read
-        # A message that lies against the filter's own mark was put there by a person.
-        if self._everything or item.marked_spam != is_spam:
-            return 0
-        if is_spam:
-            return 0 if read else math.inf
-        return math.inf if read is False else item.mail.arrived + HAM_WAIT_SECONDS
+def decide(case: Case) -> Action:
+    """The first row that fits holds."""
+    if case.label == case.in_spam:
+        return "leave"
+    if case.was_brought:
+        return "correct"
+    is_decided = case.label is not None or case.is_forgotten
+    rows: list[tuple[bool, Action]]
+    if case.in_spam:
+        rows = [
+            (case.has_rival, "yield"),  # ham wins
+            (is_decided, "leave"),
+            (case.is_unread and (case.was_called_spam or case.looks_like_spam), "wait"),
+        ]
+    else:
+        rows = [
+            (is_decided and case.is_new, "wait"),  # it may yet prove to have been rescued
+            (is_decided, "leave"),
+            (case.is_answered, "learn"),
+            (case.has_rival and case.was_filtered, "leave"),  # the spam copy may be the person's
+            (case.was_called_spam or case.is_unread, "wait"),
+            (case.is_young, "ripen"),
+            (case.looks_like_spam, "wait"),
+        ]
+    return next((action for fits, action in rows if fits), "learn")

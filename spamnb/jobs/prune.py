@@ -5,7 +5,8 @@ from bisect import bisect_left
 
 from spamnb.engine.settling import settle
 from spamnb.errors import SettingsError
-from spamnb.jobs.train import batches, dismiss
+from spamnb.jobs.labelled import batches
+from spamnb.jobs.train import dismiss
 from spamnb.settings import Settings
 from spamnb.store.copying import compact
 from spamnb.store.store import Store

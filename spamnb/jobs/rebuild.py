@@ -26,7 +26,10 @@ def rebuilding(store: Store) -> Iterator[Store]:
                     words = live.words.texts(entry.word_ids).values()
                     lessons.append(learner.lesson_from(entry, words))
                 else:
-                    session.ledger.dismiss(digest, live.ledger.dismissed_at(digest) or 0)
+                    dismissal = live.ledger.dismissal(digest)
+                    session.ledger.dismiss(
+                        digest, dismissal._replace(decided=dismissal.decided or 0)
+                    )
             learner.add(session, lessons)
             weighing.fit_few(session, [lesson.digest for lesson in lessons])
 

@@ -6,13 +6,19 @@ from typing import TypeGuard
 from spamnb.engine.learner import Outcome
 from spamnb.jobs.labelled import Prepared
 from spamnb.sources.folders import Folder, Skipped
+from spamnb.store.store import Store
 
 
 class Summary:
-    """`conflicts` are messages found under both labels; `waiting` is mail `retrain` holds back."""
+    """`conflicts` are messages found under both labels; `waiting` is mail `retrain` holds back.
+
+    `outcomes` counts each label's messages as new, known or relabelled. `missing` lists the labels
+    of which the store still has none.
+    """
 
     def __init__(self) -> None:
-        self.new = self.known = self.relabelled = 0
+        self.outcomes: dict[str, Counter[Outcome]] = {"spam": Counter(), "ham": Counter()}
+        self.missing: list[str] = []
         self.forgotten = self.unknown = self.waiting = self.pruned = 0
         self.folders: list[tuple[str, str]] = []
         self.conflicts: list[str] = []
@@ -20,6 +26,18 @@ class Summary:
 
     def __repr__(self) -> str:
         return f"<Summary: {self.headline()}>"
+
+    @property
+    def new(self) -> int:
+        return self._total()["new"]
+
+    @property
+    def known(self) -> int:
+        return self._total()["known"]
+
+    @property
+    def relabelled(self) -> int:
+        return self._total()["relabelled"]
 
     @property
     def errors(self) -> list[Skipped]:
@@ -39,13 +57,27 @@ class Summary:
             self.skipped.append(refusal)
         return refusal is None
 
-    def record(self, outcomes: list[Outcome]) -> None:
-        tally = Counter(outcomes)
-        self.new += tally["new"]
-        self.known += tally["known"]
-        self.relabelled += tally["relabelled"]
+    def record(self, is_spam: bool, outcome: Outcome) -> None:
+        self.outcomes["spam" if is_spam else "ham"][outcome] += 1
+
+    def note_missing_classes(self, store: Store) -> None:
+        with store.reading() as session:
+            self.missing = session.totals.missing_classes
+
+    def class_lines(self) -> list[str]:
+        lines = [f"{label}: {_told(tally)}" for label, tally in self.outcomes.items() if tally]
+        if self.missing:
+            lacking = " or ".join(self.missing)
+            lines.append(f"no {lacking} learnt yet: all mail is Unsure until there is some of each")
+        return lines
 
     def headline(self) -> str:
-        always = f"{self.new} new, {self.known} already known, {self.relabelled} relabelled"
         extras = [f"{getattr(self, k)} {k}" for k in ("waiting", "pruned") if getattr(self, k)]
-        return ", ".join([always, f"{len(self.skipped)} skipped", *extras])
+        return ", ".join([_told(self._total()), f"{len(self.skipped)} skipped", *extras])
+
+    def _total(self) -> Counter[Outcome]:
+        return self.outcomes["spam"] + self.outcomes["ham"]
+
+
+def _told(tally: Counter[Outcome]) -> str:
+    return f"{tally['new']} new, {tally['known']} already known, {tally['relabelled']} relabelled"

@@ -4,63 +4,79 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
-from typing import TypeVar
+from typing import NamedTuple
 
 from spamnb.engine import learner
-from spamnb.engine.learner import Lesson
 from spamnb.engine.settling import settle
-from spamnb.jobs.labelled import labelled_folders, prepare
+from spamnb.jobs.labelled import Prepared, batches, labelled_folders, prepare
+from spamnb.jobs.policy import Case, decide
 from spamnb.jobs.summary import Summary
+from spamnb.mail.enclosed import as_learnt
 from spamnb.mail.identity import digest
-from spamnb.mail.message import parse
 from spamnb.settings import Settings
 from spamnb.sources.folders import Skipped
-from spamnb.sources.pipeline import map_mail, sources_under
+from spamnb.sources.pipeline import attachments_of, map_mail, sources_under
 from spamnb.sources.reader import Mail, MailFile, files_in
+from spamnb.store.session import Session
 from spamnb.store.store import Store
 
 # Told how many bytes of mail have been read, and how many there are.
 Progress = Callable[[int, int], None]
-Item = TypeVar("Item")
 
-# Takes under half a second to commit, which is as long as another learner then waits.
-_BATCH_MESSAGES = 2000
+OVERRULED = "labelled otherwise or forgotten earlier (see --force)"
 # Up to so many messages, each named by its own path, are corrections by hand.
 _HAND_PATHS = 20
 
 
-def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    stream = iter(items)
-    while batch := list(islice(stream, _BATCH_MESSAGES)):
-        yield batch
+class _Found(NamedTuple):
+    item: Prepared
+    is_spam: bool
+    is_by_hand: bool
 
 
 def train(
-    store: Store, settings: Settings, spam: list[str], ham: list[str], progress: Progress | None
+    store: Store, settings: Settings, progress: Progress | None, attached: bool, force: bool
 ) -> Summary:
     summary = Summary()
     counted: list[bytes] = []
+    taken_as_ham: set[bytes] = set()
     in_bulk = True
-    for batch in batches(_lessons(spam, ham, summary, progress)):
-        from_folders = [lesson for lesson in batch if lesson.origin == "folder"]
+    for batch in batches(_found(settings, summary, progress, attached)):
         with store.writing() as session:
-            outcomes = learner.count(session, from_folders)
-            by_hand = [learner.learn(session, x, settings) for x in batch if x.origin == "hand"]
-        summary.record(outcomes + by_hand)
-        counted += [
-            x.digest for x, got in zip(from_folders, outcomes, strict=True) if got != "known"
-        ]
+            now, lessons = time.time(), []
+            for item, is_spam, is_by_hand in batch:
+                case = _case(session, item, is_spam, is_by_hand or force, taken_as_ham)
+                if (action := decide(case)) == "yield":
+                    summary.conflicts.append(item.mail.source)
+                    continue
+                if action != "learn" and case.label != is_spam:
+                    summary.skipped.append(Skipped(item.mail.source, OVERRULED))
+                    continue
+                if not is_spam:
+                    taken_as_ham.add(item.digest)
+                lessons.append(item.lesson(is_spam, "hand" if is_by_hand else "folder", now))
+            from_folders = [lesson for lesson in lessons if lesson.origin == "folder"]
+            for lesson, outcome in zip(
+                from_folders, learner.count(session, from_folders), strict=True
+            ):
+                summary.record(lesson.is_spam, outcome)
+                counted += [lesson.digest] * (outcome != "known")
+            for lesson in lessons:
+                if lesson.origin == "hand":
+                    summary.record(lesson.is_spam, learner.learn(session, lesson, settings))
+            session.trained_at = now
         in_bulk = bool(counted or from_folders)
     if in_bulk:  # a single correction never waits for a refit
         settle(store, counted)
+    summary.note_missing_classes(store)
     return summary
 
 
-def forget(store: Store, paths: list[str], is_spam: bool | None) -> Summary:
+def forget(store: Store, paths: list[str], is_spam: bool | None, attached: bool) -> Summary:
     summary = Summary()
     sources = ((None, source) for source in sources_under(paths))
-    for batch in batches(product for _, product in map_mail(sources, _digests)):
+    products = map_mail(attachments_of(sources) if attached else sources, _digests)
+    for batch in batches(product for _, product in products):
         summary.skipped += [item for item in batch if isinstance(item, Skipped)]
         digests = {item for item in batch if isinstance(item, bytes)}
         forgotten = dismiss(store, digests, time.time(), is_spam)
@@ -78,21 +94,37 @@ def dismiss(store: Store, digests: Iterable[bytes], decided: float, is_spam: boo
         return learner.dismiss(session, digests, decided, is_spam)
 
 
+def _case(
+    session: Session, item: Prepared, is_spam: bool, overrules: bool, taken_as_ham: set[bytes]
+) -> Case:
+    """Naming a folder overrules what another folder said, but not what a person did."""
+    case = Case(is_spam, has_rival=is_spam and item.digest in taken_as_ham)
+    if overrules:
+        return case
+    if not (entry := session.ledger.get(item.digest)):
+        decided, label = session.ledger.dismissal(item.digest)
+        return case._replace(is_forgotten=bool(decided) and label in (None, is_spam))
+    is_repeat = not is_spam and item.mail.flags.read is False and item.mail.arrived != entry.arrived
+    is_firm = entry.origin == "hand" or (is_repeat and entry.origin == "folder")
+    return case._replace(label=entry.is_spam) if is_firm else case
+
+
 def _digests(mails: list[Mail]) -> list[bytes]:
-    return [digest(parse(mail.data)) for mail in mails]
+    return [digest(as_learnt(mail.data)) for mail in mails]
 
 
-def _lessons(
-    spam: list[str], ham: list[str], summary: Summary, progress: Progress | None
-) -> Iterator[Lesson]:
+def _found(
+    settings: Settings, summary: Summary, progress: Progress | None, attached: bool
+) -> Iterator[_Found]:
     files: list[tuple[tuple[bool, bool], MailFile]] = []
-    for is_spam, found in labelled_folders(spam, ham):
+    are_few = len(settings.spam) + len(settings.ham) <= _HAND_PATHS
+    for is_spam, found in labelled_folders(settings):
         if summary.take(found, is_spam):
-            tag = (is_spam, not found.path and len(spam) + len(ham) <= _HAND_PATHS)
-            files += ((tag, file) for file in files_in(found))
+            files += (((is_spam, are_few and not found.path), file) for file in files_in(found))
     done, total = 0, sum(_size(file) for _, file in files) if progress else 0
-    ham_digests = set()
-    for (is_spam, is_named), item in map_mail(files, prepare):
+    for (is_spam, is_named), item in map_mail(
+        attachments_of(files) if attached else files, prepare
+    ):
         if not summary.admit(item, is_spam):
             continue
         if progress:
@@ -101,12 +133,7 @@ def _lessons(
         is_alone = item.mail.is_last and not item.mail.offset
         if item.mail.offset == 0 and not is_alone:
             summary.folders.append(("spam" if is_spam else "ham", item.mail.source[:-2]))
-        if is_spam and item.digest in ham_digests:
-            summary.conflicts.append(item.mail.source)
-            continue
-        if not is_spam:
-            ham_digests.add(item.digest)
-        yield item.lesson(is_spam, "hand" if is_named and is_alone else "folder", time.time())
+        yield _Found(item, is_spam, is_named and is_alone)
 
 
 def _size(file: MailFile) -> int:

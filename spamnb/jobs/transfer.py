@@ -10,10 +10,10 @@ from spamnb import limits
 from spamnb.engine import learner
 from spamnb.engine.learner import Lesson
 from spamnb.errors import StoreError
-from spamnb.jobs.train import batches
+from spamnb.jobs.labelled import batches
 from spamnb.mail.identity import DIGEST_BYTES
 from spamnb.store.copying import draft_store, replacing
-from spamnb.store.ledger import Origin
+from spamnb.store.ledger import Dismissal, Origin
 from spamnb.store.session import Session
 from spamnb.store.store import Store
 
@@ -35,8 +35,9 @@ def export_model(store: Store, out: TextIO) -> None:
                 fields = f"{digest.hex()} {weight} {origin} {decided} {arrived}"
                 words = sorted(map(texts.__getitem__, ids))
                 out.write(" ".join(["spam" if is_spam else "ham", fields, *words]) + "\n")
-        for digest, decided in session.ledger.dismissals():
-            out.write(f"dismissed {digest.hex()} {decided}\n")
+        for digest, (forgotten, was_spam) in session.ledger.dismissals():
+            label = "" if was_spam is None else " spam" if was_spam else " ham"
+            out.write(f"dismissed {digest.hex()} {forgotten}{label}\n")
         out.write(f"end {session.totals.spam + session.totals.ham}\n")
 
 
@@ -108,7 +109,9 @@ class _Reader:
                 lesson = Lesson(digest, set(words), label == "spam", _ORIGINS[origin], *times)
                 messages[digest] = lesson, _whole(weight)
             case ["dismissed", name, decided]:
-                session.ledger.dismiss(_digest(name), _real(decided))
+                session.ledger.dismiss(_digest(name), Dismissal(_real(decided)))
+            case ["dismissed", name, decided, "spam" | "ham" as label]:
+                session.ledger.dismiss(_digest(name), Dismissal(_real(decided), label == "spam"))
             case ["training", trained_at, unfitted, streak]:
                 session.totals.spam_streak = _real(streak)
                 session.trained_at, self._unfitted = (

@@ -9,6 +9,7 @@ from spamnb import limits
 # Lower-case name to unfolded value. The values of a repeated header are joined by newlines.
 Headers = dict[str, str]
 
+OWN_HEADER = "X-Spamnb"
 BLANK_LINE = re.compile(rb"\n\r?\n")
 _WELL_FORMED = re.compile(rb"(?:[!-9;-~]++:.*+(?:\n[ \t].*+)*\n?)*")
 _STANDARD = rb"from|to|cc|subject|date|message-id|received|mime-version|content-[a-z-]{1,30}"
@@ -16,7 +17,8 @@ _STANDARD_HEADER = re.compile(rb"^(?:%b):" % _STANDARD, re.I | re.M)
 _MAIL_HEADER = re.compile(
     rb"^(?:%b|return-path|delivered-to|status|x-[!-9;-~]{1,60}):" % _STANDARD, re.I | re.M
 )
-_OWN_HEADER = re.compile(rb"^x-spamnb[ \t]*+:.*+(?:\n[ \t].*+)*\n?", re.I | re.M)
+_OWN_NAME = OWN_HEADER.lower().encode()
+_OWN_FIELD = re.compile(rb"^%b[ \t]*+:.*+(?:\n[ \t].*+)*\n?" % _OWN_NAME, re.I | re.M)
 _ENVELOPE = re.compile(rb">?From [^\n]{0,1000}+\n")
 _TIME = re.compile(rb" \d\d:\d\d:\d\d ")
 
@@ -67,8 +69,8 @@ def _without_own_header(data: bytes) -> bytes:
     blank = BLANK_LINE.search(data, 0, limits.HEADER_BYTES)
     end = blank.start() + 1 if blank else limits.HEADER_BYTES
     block = data[:end].removeprefix(BOM_UTF8)
-    if b"x-spamnb" in block.lower() and not block.startswith((b"\n", b"\r\n")):
-        block = _OWN_HEADER.sub(b"", block)
+    if _OWN_NAME in block.lower() and not block.startswith((b"\n", b"\r\n")):
+        block = _OWN_FIELD.sub(b"", block)
     return data if len(block) == min(end, len(data)) else block + memoryview(data)[end:]
 
 

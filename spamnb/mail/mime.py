@@ -1,6 +1,7 @@
 """Walking a message's MIME structure within the limits, without decoding attachments."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from spamnb import limits
@@ -30,6 +31,20 @@ def leaf_parts(message: Message) -> list[Part]:
     walk = _Walk()
     walk.visit(message, depth=0)
     return walk.parts
+
+
+def attached_messages(entity: Message, depth: int = 0) -> Iterator[tuple[str, bytes]]:
+    """The Content-Type and bytes of each message attached to this one, but not of theirs."""
+    content_type = entity.headers.get("content-type", "").lower()
+    names = content_type + entity.headers.get("content-disposition", "").lower()
+    if content_type.lstrip().startswith("multipart/") and depth < limits.NESTING:
+        boundary = _parameter(_BOUNDARY, entity.headers["content-type"])
+        for start, end in _Walk()._split(entity, boundary):
+            part = parse_entity(entity.data, start, end, limits.PART_HEADER_BYTES)
+            yield from attached_messages(part, depth + 1)
+    elif re.search(r"message/(?:rfc822|global)|x-spam-type=original|\.eml\b", names):
+        data = entity.data[entity.start : entity.end]
+        yield content_type, decode_transfer(data, _transfer_encoding(entity))
 
 
 class _Walk:

@@ -32,6 +32,10 @@ class Totals:
     def has_both_classes(self) -> bool:
         return self.spam > 0 and self.ham > 0
 
+    @property
+    def missing_classes(self) -> list[str]:
+        return [label for label, count in (("spam", self.spam), ("ham", self.ham)) if not count]
+
     def add_messages(self, is_spam: bool, messages: int, words: int) -> None:
         """Record a change of counts, once `count_sizes` has been brought up to date."""
         self.spam += messages * is_spam

@@ -5,7 +5,6 @@ import select
 import signal
 import socket
 import stat
-import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -14,6 +13,7 @@ from contextlib import contextmanager, suppress
 from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
+from spamnb import log
 from spamnb.errors import SettingsError, describe
 from spamnb.mail.stream import CHUNK_BYTES
 from spamnb.private import make_folders
@@ -76,7 +76,7 @@ def serve(listeners: list[socket.socket], spamd: Spamd, limits: Limits) -> None:
         for listener in listeners:
             listener.setblocking(False)
             address = listener.getsockname()
-            _log(
+            log.to_stderr(
                 "listening on "
                 + (address if isinstance(address, str) else "{}:{}".format(*address))
             )
@@ -101,7 +101,7 @@ def _waiting_clients(listeners: list[socket.socket], most: int) -> Iterator[sock
             except BlockingIOError:
                 break
             except OSError as error:  # out of descriptors, most likely
-                _log(f"can't accept a connection: {describe(error)}")
+                log.to_stderr(f"can't accept a connection: {describe(error)}")
                 time.sleep(0.1)
                 break
 
@@ -129,7 +129,7 @@ def _attend(client: socket.socket, spamd: Spamd, idle_seconds: float) -> None:
             with suppress(OSError):  # the client has gone, and still has its message
                 _send(client, answer.chunks)
             if answer.log:
-                _log(answer.log)
+                log.to_stderr(answer.log)
             with suppress(OSError):
                 _hang_up(client, 0 if answer.log else _LINGER_SECONDS)
 
@@ -145,7 +145,7 @@ def _send(client: socket.socket, chunks: Iterable[bytes]) -> None:
 
 
 def _refuse(client: socket.socket, error: RequestError, linger_seconds: float) -> None:
-    _log(f"refused: {error}")
+    log.to_stderr(f"refused: {error}")
     with suppress(OSError):
         client.settimeout(linger_seconds)
         client.sendall(error_reply(error))
@@ -173,8 +173,3 @@ def _remove_stale_socket(path: str) -> None:
             os.unlink(path)
             return
     raise SettingsError(f"{path}: another server is listening here")
-
-
-def _log(line: str) -> None:
-    with suppress(OSError):
-        sys.stderr.write(f"{line}\n")

@@ -10,10 +10,11 @@ from typing import IO, NamedTuple
 
 from spamnb import limits
 from spamnb.engine.classifier import SPAM_POINTS, Result
-from spamnb.engine.delivery import or_unsure, stamped, symbol
-from spamnb.errors import SettingsError, SpamnbError, describe, printable
+from spamnb.engine.delivery import or_unsure, stamped
+from spamnb.errors import MailboxError, SettingsError, SpamnbError, describe, printable
 from spamnb.filter import Filter
 from spamnb.mail.stream import CHUNK_BYTES
+from spamnb.mail.verdicts import symbol
 from spamnb.servers.spamd_wire import VERBS_WITHOUT_MESSAGE, Request, RequestError, reply_head
 
 # Larger messages wait on disk, and only a few at a time are read back to be scored.
@@ -71,14 +72,14 @@ class Spamd:
         label = request.headers.get("message-class", "").lower()
         if (learn and forget) or (learn and label not in ("spam", "ham")):
             raise RequestError("EX_PROTOCOL", "TELL needs Set with a Message-class, or Remove")
-        if learn and (not data or data.isspace()):
-            raise RequestError("EX_DATAERR", "empty message")
         try:
             if learn:
                 outcome = spamnb.learn(data, label)
                 return ({} if outcome == "known" else {"DidSet": "local"}), f"{label}={outcome}"
             if forget and spamnb.forget(data):
                 return {"DidRemove": "local"}, "forgotten"
+        except MailboxError as error:
+            raise RequestError("EX_DATAERR", str(error)) from error
         except SpamnbError as error:
             raise RequestError("EX_IOERR", ascii(describe(error))) from error
         return {}, "unchanged"
@@ -94,7 +95,7 @@ def _verdict_reply(request: Request, result: Result, message: IO[bytes]) -> Iter
         return [reply_head(headers)]
     text = ""
     if request.verb == "SYMBOLS":
-        text = symbol(result)
+        text = symbol(result.verdict)
     elif request.verb == "REPORT" or result.verdict == "spam":
         text = f"spamnb: {result.verdict}, probability {result.probability:.6f}\n"
     # Exim speaks 1.2, and can't find the report behind any other header.

@@ -1,74 +1,86 @@
-"""What mail clients record about a message: read, deleted, filed as junk."""
+"""What mail programs record about a message: read, answered, deleted, filed as junk."""
 
 import re
 from typing import NamedTuple
 
-from spamnb import limits
-from spamnb.mail.message import BLANK_LINE
+from spamnb.mail.decoding import decode_header
+from spamnb.mail.route import header_block
 
 _FLAG_HEADER = re.compile(
-    rb"\n(status|x-status|x-mozilla-status|x-gmail-labels|x-spamnb|x-bogosity|x-spam-status):"
-    rb"(.*+(?:\n[ \t].*+)*)"
+    rb"\n(status|x-status|x-mozilla-status|x-gmail-labels):(.*+(?:\n[ \t].*+)*)"
 )
-_MOZILLA_READ, _MOZILLA_EXPUNGED = 0x1, 0x8
-_APPLE_READ, _APPLE_DELETED = 0x1, 0x2
+_MOZILLA_READ, _MOZILLA_ANSWERED, _MOZILLA_EXPUNGED = 0x1, 0x2, 0x8
+_APPLE_READ, _APPLE_DELETED, _APPLE_ANSWERED = 0x1, 0x2, 0x4
 _APPLE_FLAGS = re.compile(rb"<key>flags</key>\s*+<integer>(\d{1,20})<")
+_LABEL = re.compile(r'\s*+(?:"([^"]*+)"|([^,]++))')
 
 
 class Flags(NamedTuple):
-    """`read` is None where the format doesn't say."""
+    """`read` is None where the format doesn't say. No mail program has listed mail that `is_new`.
+
+    `is_discarded` means that the mailbox itself labels the message junk, trash or draft.
+    """
 
     read: bool | None = None
+    answered: bool = False
+    is_new: bool = False
     deleted: bool = False
-    gmail_labels: tuple[str, ...] = ()
+    is_discarded: bool = False
+
+    def packed(self) -> int:
+        read, answered, is_new, deleted, is_discarded = self
+        state = 0 if read is None else 1 + read
+        return state | answered << 2 | is_new << 3 | deleted << 4 | is_discarded << 5
+
+    @staticmethod
+    def unpacked(bits: int) -> "Flags":
+        return Flags((None, False, True)[bits & 3], *(bool(bits >> n & 1) for n in range(2, 6)))
 
 
-def mbox_flags(data: bytes) -> Flags:
-    """Flags that mutt, Dovecot, Thunderbird and Gmail Takeout keep in an mbox's headers."""
-    fields = _flag_headers(data)
-    if re.fullmatch("[0-9a-f]{4}", mozilla := fields.get("x-mozilla-status", "")):
+def header_flags(data: bytes) -> Flags:
+    """Flags that mutt, Dovecot, Thunderbird and Gmail Takeout keep in the message's headers."""
+    # Encoded words are case-sensitive, so values are cut from the message itself.
+    found = reversed(list(_FLAG_HEADER.finditer(header_block(data))))
+    fields = {it[1]: data[it.start(2) - 1 : it.end(2) - 1].strip() for it in found}
+    if re.fullmatch(rb"[0-9a-fA-F]{4}", mozilla := fields.get(b"x-mozilla-status", b"")):
         bits = int(mozilla, 16)
-        return Flags(bool(bits & _MOZILLA_READ), bool(bits & _MOZILLA_EXPUNGED))
-    if "x-gmail-labels" in fields:
-        labels = tuple(label.strip() for label in fields["x-gmail-labels"].split(","))
-        return Flags("unread" not in labels, gmail_labels=labels)
-    marks = fields.get("x-status", "")
-    deleted = "d" in marks and set(marks) <= set("adft$ ")
-    return Flags("r" in fields["status"] if "status" in fields else None, deleted)
+        return _from_bits(bits, _MOZILLA_READ, _MOZILLA_ANSWERED, _MOZILLA_EXPUNGED)
+    if b"x-gmail-labels" in fields:
+        return _gmail_flags(fields[b"x-gmail-labels"].decode("utf-8", "replace"))
+    marks = set(fields.get(b"x-status", b"").decode("latin-1").lower())
+    marks = marks if marks <= set("adft$ ") else set()
+    read = b"r" in fields[b"status"].lower() if b"status" in fields else None
+    return Flags(read, answered="a" in marks, deleted="d" in marks)
 
 
-def maildir_flags(name: str) -> Flags:
-    marks = split_maildir_name(name)[1]
-    return Flags("S" in marks, "T" in marks)
-
-
-def split_maildir_name(name: str) -> tuple[str, str]:
-    """The lasting part of a Maildir file's name, and its flags."""
+def maildir_entry(name: str) -> tuple[str, Flags]:
+    """The lasting part of a name such as cur/123:2,S, and its flags."""
+    box, _, name = name.rpartition("/")
     # Where file systems forbid ":", sync tools write ";" or "!".
     for mark in (":2,", ";2,", "!2,"):
         key, found, marks = name.partition(mark)
         if found:
-            return key, marks
-    return name, ""
+            return key, Flags("S" in marks, "R" in marks, box == "new" and not marks, "T" in marks)
+    # Thunderbird keeps everything in cur/, with the flags in headers or nowhere.
+    return name, Flags(False, is_new=True) if box == "new" else Flags()
 
 
 def apple_flags(property_list: bytes) -> Flags:
     found = _APPLE_FLAGS.search(property_list)
     if not found:
         return Flags()
-    return Flags(bool(int(found[1]) & _APPLE_READ), bool(int(found[1]) & _APPLE_DELETED))
+    return _from_bits(int(found[1]), _APPLE_READ, _APPLE_ANSWERED, _APPLE_DELETED)
 
 
-def marked_spam(data: bytes) -> bool:
-    """Whether spamnb called this message spam when it was delivered."""
-    fields = _flag_headers(data)
-    if verdict := fields.get("x-spamnb", fields.get("x-bogosity")):
-        return verdict.startswith("spam")
-    return "spamnb_spam" in fields.get("x-spam-status", "")  # all that a milter passes on
+def _from_bits(bits: int, read: int, answered: int, deleted: int) -> Flags:
+    return Flags(bool(bits & read), bool(bits & answered), deleted=bool(bits & deleted))
 
 
-def _flag_headers(data: bytes) -> dict[str, str]:
-    blank = BLANK_LINE.search(data, 0, limits.HEADER_BYTES)
-    block = b"\n" + data[: blank.start() if blank else limits.HEADER_BYTES].lower()
-    found = reversed(_FLAG_HEADER.findall(block))
-    return {name.decode(): value.decode("latin-1").strip() for name, value in found}
+def _gmail_flags(header: str) -> Flags:
+    from spamnb.sources.roles import fits_label, means_unread, role_of_name
+
+    labels = [quoted or bare for quoted, bare in _LABEL.findall(decode_header(header))]
+    return Flags(
+        read=not any(map(means_unread, labels)),
+        is_discarded=not all(fits_label(role_of_name(label), is_spam=False) for label in labels),
+    )

@@ -11,17 +11,8 @@ STDIN = "-"
 StrPath = str | os.PathLike[str]
 Kind = Literal["maildir", "mh", "files"]
 
-_NOT_HAM_NAMES = """
-    junk spam trash drafts? deleted bulk bin quarantine spamverdacht unerw[üu]nscht papierkorb
-    entw(?:ü|ue)rfe gel[öo]schte ind[ée]sirables? pourriels? corbeille brouillons supprim[ée]s
-    deseado papelera borradores eliminados indesiderata cestino bozze lixo lixeira rascunhos
-    ongewenste? prullenbak concepten skräppost papperskorg(?:en)? kosz спам корзина черновики
-    迷惑メール ゴミ箱 下書き 垃圾邮件 已删除邮件 草稿箱?
-""".split()
-_NOT_HAM = (
-    rf"(?<![^\W\d_])(?:{'|'.join(_NOT_HAM_NAMES)})(?:e?mails?|box|items|messages)?(?![^\W\d_])"
-)
-_NEGATED = r"(?<![a-z])no[nt]?[\W_]*(?:spam|junk)"
+SUBFOLDER = "a Maildir subfolder (see --subfolders)"
+
 _INDEX_SUFFIXES = (
     ".msf .dat .lock .index .cache .log .plist .json .sqlite .db .db-wal .db-shm .idx .cmeta .ibex "
     ".ev-summary .emlxpart .mozmsgs .wdseml ~"
@@ -63,48 +54,48 @@ def require_paths(paths: list[str]) -> None:
             raise MailboxError(describe(error)) from error
 
 
-def is_not_ham(name: str) -> bool:
-    """Whether a folder's name says junk, spam, trash or drafts."""
-    from unicodedata import normalize
-
-    # IMAP servers spell names in a variant of UTF-7.
-    name = re.sub(r"&([A-Za-z0-9+,]+)-", _decode_imap_run, name)
-    name = normalize("NFC", name).lower()
-    return bool(re.search(_NOT_HAM, re.sub(_NEGATED, "", name)))
-
-
 def walk(
-    path: str, *, for_ham: bool = False, excluded: frozenset[str] = frozenset()
+    path: str,
+    *,
+    is_spam: bool | None = None,
+    excluded: frozenset[str] = frozenset(),
+    subfolders: bool = False,
 ) -> Iterator[Folder | Skipped]:
-    """The folders of mail under `path`, less the real paths in `excluded`."""
+    """The folders of mail under `path`, less the real paths in `excluded`.
+
+    Given a label, it leaves out folders whose names speak against that label.
+    """
     if path == STDIN or not os.path.isdir(path):
         yield Folder("", "files", [path])
         return
     visited = set(excluded)
-    waiting = [path.rstrip("/") or "/"]
+    waiting = [top := path.rstrip("/") or "/"]
     while waiting:
         folder = waiting.pop()
         real = os.path.realpath(folder)
         visited.add(real)
         try:
-            found, subfolders = _list(folder, real)
+            found, children = _list(folder, real)
+            if folder == top and found.kind == "maildir":
+                children += _dotted_subfolders(real)
         except OSError as error:
             yield Skipped(folder, error.strerror or "unreadable", is_error=True)
             continue
         names = found.names
         if excluded:
             names = _less_excluded(names, real, excluded)
-        if for_ham and found.kind == "files":
-            junk = {name for name in names if _is_junk_mbox(folder, name)}
+        if is_spam is False and found.kind == "files":
+            junk = {name for name in names if _is_junk_mbox(name)}
             yield from (Skipped(os.path.join(folder, name), "not a ham folder") for name in junk)
             names = [name for name in names if name not in junk]
         yield found._replace(names=names)
-        for name in reversed(subfolders):
-            child = os.path.join(folder, name)
+        for child in reversed(children):
             if os.path.realpath(child) in visited:
                 continue
-            if for_ham and is_not_ham(name):
-                yield Skipped(child, "not a ham folder")
+            if is_spam is not None and not _fits(os.path.basename(child), is_spam):
+                yield Skipped(child, f"not a {'spam' if is_spam else 'ham'} folder")
+            elif found.kind == "maildir" and not subfolders:
+                yield Skipped(child, SUBFOLDER)
             else:
                 waiting.append(child)
 
@@ -121,22 +112,43 @@ def mh_unseen(folder: str) -> list[range] | None:
 
 
 def _list(folder: str, real: str) -> tuple[Folder, list[str]]:
-    # new/ is listed first: mail moves from there to cur/, so none slips between the listings.
-    boxes = [box for box in ("new", "cur") if os.path.isdir(os.path.join(folder, box))]
-    if "cur" in boxes or (boxes and os.path.isdir(os.path.join(folder, "tmp"))):
+    """The folder, and the paths of those inside it."""
+    if boxes := _maildir_boxes(folder):
         names = [f"{box}/{name}" for box in boxes for name in _visible(os.path.join(folder, box))]
-        return Folder(folder, "maildir", names), []
+        inside = [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+        return Folder(folder, "maildir", names), list(filter(_holds_maildir, inside))
     parent, own_name = os.path.split(real)
     if own_name in ("new", "cur") and os.path.isdir(os.path.join(parent, "tmp")):
-        return Folder(folder, "maildir", _visible(folder)), []
+        return Folder(parent, "maildir", [f"{own_name}/{name}" for name in _visible(folder)]), []
     with os.scandir(folder) as scan:
         entries = sorted(scan, key=lambda entry: (entry.name.zfill(12), entry.name))
     names = [e.name for e in entries if _is_mail_name(e.name) and (e.is_file() or _is_broken(e))]
-    subfolders = [e.name for e in entries if e.is_dir() and not _is_tool_folder(e)]
+    subfolders = [e.path for e in entries if e.is_dir() and not _is_tool_folder(e)]
     is_mh = any(entry.name in (".mh_sequences", ".claws_mark") for entry in entries)
     if is_mh:
         names = [name for name in names if name.isascii() and name.isdigit()]
     return Folder(folder, "mh" if is_mh else "files", names), subfolders
+
+
+def _maildir_boxes(folder: str) -> list[str]:
+    # new/ is listed first: mail moves from there to cur/, so none slips between the listings.
+    boxes = [box for box in ("new", "cur") if os.path.isdir(os.path.join(folder, box))]
+    return boxes if "cur" in boxes or os.path.isdir(os.path.join(folder, "tmp")) else []
+
+
+def _holds_maildir(path: str) -> bool:
+    if os.path.basename(path) in ("cur", "new", "tmp", *_TOOL_FOLDERS):
+        return False
+    return any(_maildir_boxes(folder) for folder, _, _ in os.walk(path))
+
+
+def _dotted_subfolders(maildir: str) -> list[str]:
+    """Maildir++ keeps .Archive.2024 beside .Archive."""
+    parent, name = os.path.split(maildir)
+    if not name.startswith(".") or not os.access(parent, os.R_OK):
+        return []
+    beside = sorted(each for each in os.listdir(parent) if each.startswith(f"{name}."))
+    return list(filter(_maildir_boxes, (os.path.join(parent, each) for each in beside)))
 
 
 def _visible(folder: str) -> list[str]:
@@ -170,16 +182,13 @@ def _less_excluded(names: list[str], folder: str, excluded: frozenset[str]) -> l
     return [name for name in names if name not in inside and name.partition("/")[0] not in inside]
 
 
-def _is_junk_mbox(folder: str, name: str) -> bool:
+def _is_junk_mbox(name: str) -> bool:
     """Thunderbird and mutt keep each folder as one file, named after it."""
-    stem = name.lower().removesuffix(".gz")
-    # Takeout's "All mail Including Spam and Trash" labels each message instead.
-    return (
-        not stem.endswith((".eml", ".emlx", ".txt"))
-        and "including" not in stem
-        and is_not_ham(name)
-    )
+    is_message = name.lower().removesuffix(".gz").endswith((".eml", ".emlx", ".txt"))
+    return not is_message and not _fits(name, is_spam=False)
 
 
-def _decode_imap_run(run: re.Match[str]) -> str:
-    return f"+{run[1].replace(',', '/')}-".encode().decode("utf-7", "replace")
+def _fits(name: str, is_spam: bool) -> bool:
+    from spamnb.sources.roles import fits_label, role_of_folder
+
+    return fits_label(role_of_folder(name), is_spam)

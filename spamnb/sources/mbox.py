@@ -18,7 +18,7 @@ _DATE = (
 )
 # Writers leave "From " unquoted in bodies, so a separator must also look like one. A sender and a
 # date in the usual form need any header after them, or a blank line before them.
-_USUAL = rb"From [^\n]{1,300}? [A-Z][a-z]{2} " + _DATE + rb"[^\n]{0,80}+\n"
+_USUAL = rb"From (?:[^\n]{0,300}? )?[A-Z][a-z]{2} " + _DATE + rb"[^\n]{0,80}+\n"
 # Thunderbird and scripts write a dash, nothing, a bare sender or another form of date. Those need
 # a header that only mail has.
 _UNUSUAL = rb"From (?:[^\s:]{0,200}+[ \r]{0,9}|\S{1,200}+ [^\n]{0,40}\d:\d\d:\d\d[^\n]{0,20}+)\n"

@@ -8,12 +8,13 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from spamnb.errors import MailboxError, SpamnbError
+from spamnb.mail.content import refusal
 from spamnb.sources.folders import STDIN, Folder, Skipped, StrPath, require_paths, walk
 from spamnb.sources.reader import Mail, MailFile, files_in, read_file
+from spamnb.sources.source import Item
 
 Tag = TypeVar("Tag")
 Product = TypeVar("Product")
-Source = MailFile | Mail | Skipped
 Job = Callable[[list[Mail]], Sequence[Product]]
 
 DELETED = "flagged deleted"
@@ -48,6 +49,19 @@ def sources_of(found: Folder | Skipped, one_per_file: bool = False) -> Iterable[
     return [found] if isinstance(found, Skipped) else files_in(found, one_per_file=one_per_file)
 
 
+def attachments_of(sources: Iterable[tuple[Tag, Item]]) -> Iterator[tuple[Tag, Mail | Skipped]]:
+    """The messages that these forward as attachments."""
+    from spamnb.mail.enclosed import forwarded
+
+    for tag, mail in _read(sources):
+        if isinstance(mail, Skipped):
+            yield tag, mail
+        elif not (enclosed := [data for data in forwarded(mail.data) if not refusal(data)]):
+            yield tag, Skipped(mail.source, "no message is attached", is_error=True)
+        else:
+            yield from ((tag, mail._replace(data=data)) for data in enclosed)
+
+
 def only_message(path: str) -> Mail:
     """The one message at a path."""
     found = list(islice(map_mail([(None, s) for s in sources_under([path])], list), 2))
@@ -62,7 +76,7 @@ def only_message(path: str) -> Mail:
 
 
 def map_mail(
-    sources: Iterable[tuple[Tag, Source]],
+    sources: Iterable[tuple[Tag, Item]],
     job: Job[Product],
     before_fork: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[Tag, Product | Skipped]]:
@@ -81,7 +95,7 @@ def map_mail(
         yield from _in_workers(chain(opening, chunks), job, min(cores or 1, _MAX_WORKERS))
 
 
-def _with_mailboxes_opened(sources: Iterable[tuple[Tag, Source]]) -> Iterator[tuple[Tag, Source]]:
+def _with_mailboxes_opened(sources: Iterable[tuple[Tag, Item]]) -> Iterator[tuple[Tag, Item]]:
     for tag, source in sources:
         if isinstance(source, MailFile) and not source.is_single and _needs_streaming(source.path):
             yield from ((tag, mail) for mail in read_file(source))
@@ -97,7 +111,7 @@ def _needs_streaming(path: str) -> bool:
     return not status or not stat.S_ISREG(status.st_mode) or status.st_size > _WHOLE_FILE_BYTES
 
 
-def _chunks(items: Iterable[tuple[Tag, Source]]) -> Iterator[list[tuple[Tag, Source]]]:
+def _chunks(items: Iterable[tuple[Tag, Item]]) -> Iterator[list[tuple[Tag, Item]]]:
     chunk, size = [], 0
     for item in items:
         chunk.append(item)
@@ -110,7 +124,7 @@ def _chunks(items: Iterable[tuple[Tag, Source]]) -> Iterator[list[tuple[Tag, Sou
 
 
 def _run(
-    job: Job[Product], chunk: list[tuple[Tag, Source]]
+    job: Job[Product], chunk: list[tuple[Tag, Item]]
 ) -> Iterator[tuple[Tag, Product | Skipped]]:
     for part in _chunks(_read(chunk)):
         products = iter(job([mail for _, mail in part if isinstance(mail, Mail)]))
@@ -118,7 +132,7 @@ def _run(
             yield tag, mail if isinstance(mail, Skipped) else next(products)
 
 
-def _read(chunk: list[tuple[Tag, Source]]) -> Iterator[tuple[Tag, Mail | Skipped]]:
+def _read(chunk: Iterable[tuple[Tag, Item]]) -> Iterator[tuple[Tag, Mail | Skipped]]:
     for tag, source in chunk:
         for mail in read_file(source) if isinstance(source, MailFile) else [source]:
             is_deleted = isinstance(mail, Mail) and mail.flags.deleted
@@ -126,7 +140,7 @@ def _read(chunk: list[tuple[Tag, Source]]) -> Iterator[tuple[Tag, Mail | Skipped
 
 
 def _in_workers(
-    chunks: Iterable[list[tuple[Tag, Source]]], job: Job[Product], workers: int
+    chunks: Iterable[list[tuple[Tag, Item]]], job: Job[Product], workers: int
 ) -> Iterator[tuple[Tag, Product | Skipped]]:
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
     from multiprocessing import get_context
@@ -164,5 +178,5 @@ def _start_worker(job: Job[Any]) -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _work(chunk: list[tuple[Any, Source]]) -> list[Any]:
+def _work(chunk: list[tuple[Any, Item]]) -> list[Any]:
     return list(_run(_worker_job, chunk))

@@ -8,18 +8,15 @@ from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import NamedTuple
 
+from spamnb.mail.content import EMPTY, is_mailbox, refusal
 from spamnb.mail.stream import CHUNK_BYTES, Read, read_message, read_stdin, remaining_chunks
-from spamnb.sources.flags import Flags, apple_flags, maildir_flags, mbox_flags
+from spamnb.sources.compressed import MAGICS, decompressed
+from spamnb.sources.flags import Flags, apple_flags, header_flags, maildir_entry
 from spamnb.sources.folders import STDIN, Folder, Skipped, mh_unseen
 
 VANISHED = "moved or deleted meanwhile"
 _SNIFFED_BYTES = 80
-GZIP_MAGIC = b"\x1f\x8b\x08"
 _EMLX_LENGTH = re.compile(rb"(\d{1,10}) *\r?\n")
-_OTHER_FORMATS = re.compile(
-    rb"PK\x03\x04|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|!BDN|\xd0\xcf\x11\xe0|%PDF-|\x89PNG"
-    rb"|(?![\w-]+: |\xff\xfe|\xfe\xff)[^\n\0]{0,200}\0"
-)
 _FOLDER_STATE = b"Subject: DON'T DELETE THIS MESSAGE -- FOLDER INTERNAL DATA"
 
 
@@ -33,12 +30,15 @@ class MailFile(NamedTuple):
 
 
 class Mail(NamedTuple):
-    """One message. `offset` is its place in an mbox, and `changed` its file's ctime."""
+    """One message. It came to where it lies no later than `placed`, where that is known.
+
+    `offset` is its place in an mbox.
+    """
 
     source: str
     data: bytes
     arrived: float
-    changed: float
+    placed: float | None
     flags: Flags = Flags()
     offset: int | None = None
     is_last: bool = True
@@ -52,7 +52,7 @@ def files_in(
     for name in folder.names if names is None else names:
         flags = Flags()
         if folder.kind == "maildir":
-            flags = maildir_flags(name)
+            flags = maildir_entry(name)[1]
         elif unseen is not None:
             flags = Flags(read=not any(int(name) in span for span in unseen))
         yield MailFile(
@@ -82,19 +82,14 @@ def _read_messages(
     read: Read, file: MailFile, modified: float, changed: float, offset: int
 ) -> Iterator[Mail | Skipped]:
     head, ended = _sniff(read)
-    if head.startswith(GZIP_MAGIC):
-        from spamnb.sources.gzipped import GzippedStream
-
-        read = GzippedStream(head, read).read
+    if head.startswith(MAGICS):
+        read = decompressed(head, BytesIO().read if ended else read)
         head, ended = _sniff(read)
     if ended:  # a terminal would wait for a second end of input
         read = BytesIO().read
     opening = head[:1024].removeprefix(BOM_UTF8).lstrip(b"\r\n")
     if opening.startswith(b"From ") and not file.is_single:
-        yield from _mbox_messages(read, head, file, modified, changed, offset)
-        return
-    if file.path != STDIN and not file.is_single and _OTHER_FORMATS.match(head):
-        yield Skipped(file.path, "not mail or a known mailbox format", is_error=not file.in_folder)
+        yield from _mbox_messages(read, head, file, modified, offset)
         return
     data, flags = read_message(read, head), file.flags
     if file.path == STDIN:
@@ -103,11 +98,18 @@ def _read_messages(
     if (length := _EMLX_LENGTH.match(data)) and (file.path.endswith(".emlx") or b"<plist" in data):
         end = length.end() + int(length[1])
         data, flags = data[length.end() : end], apple_flags(data[end:])
+    if reason := refusal(data):
+        # Any folder may hold stray files, but a Maildir or MH folder holds only mail.
+        is_stray = file.in_folder and not file.is_single and not is_mailbox(reason)
+        yield Skipped(file.path, reason, is_error=reason != EMPTY and not is_stray)
+        return
+    if file.is_single and file.in_folder and flags.read is None:
+        flags = header_flags(data)
     yield Mail(file.path, data, modified, changed, flags)
 
 
 def _mbox_messages(
-    read: Read, head: bytes, file: MailFile, modified: float, changed: float, offset: int
+    read: Read, head: bytes, file: MailFile, modified: float, offset: int
 ) -> Iterator[Mail]:
     # Loaded here because one message needn't pay for compiling its patterns.
     from spamnb.sources.mbox import envelope_time, read_mbox
@@ -118,13 +120,13 @@ def _mbox_messages(
         messages = read_mbox(read, head, offset)
     for number, (data, start, is_last) in enumerate(messages, 1):
         is_alone = number == 1 and is_last
-        flags = mbox_flags(data)
+        flags = header_flags(data)
         if is_alone and file.path == STDIN:
             flags = Flags()  # a message piped in is meant, however a client flagged it
         elif number == 1 and _FOLDER_STATE in data[:2048]:
             flags = Flags(deleted=True)
         source = file.path if is_alone else f"{file.path}:{number}"
-        yield Mail(source, data, envelope_time(data) or modified, changed, flags, start, is_last)
+        yield Mail(source, data, envelope_time(data) or modified, None, flags, start, is_last)
 
 
 def _cr_to_lf(data: bytes) -> bytes:

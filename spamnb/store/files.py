@@ -66,8 +66,8 @@ def connect(path: str, *, writable: bool) -> sqlite3.Connection:
         connection.execute(f"PRAGMA cache_size = -{64_000 if writable else 8_000}")  # in kB
         if writable:
             _prepare_writer(connection, path, version)
-        elif version < len(schema.MIGRATIONS):
-            raise StoreError(f"{path}: an older format; run `spamnb check --repair` to upgrade it")
+        else:
+            schema.present_as_current(connection, version)
     except BaseException:
         connection.close()
         raise

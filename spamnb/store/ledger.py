@@ -21,6 +21,16 @@ class Entry(NamedTuple):
     word_ids: Sequence[int]
 
 
+class Dismissal(NamedTuple):
+    """`decided` is when it was forgotten, 0 if it was pruned, and None if neither happened.
+
+    `is_spam` is the label that it had, if that came from a folder.
+    """
+
+    decided: float | None = None
+    is_spam: bool | None = None
+
+
 class Ledger:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
@@ -49,16 +59,17 @@ class Ledger:
             (origin, decided, digest),
         )
 
-    def dismiss(self, digest: bytes, decided: float) -> None:
-        """Record that a message was forgotten or pruned, so that `retrain` leaves it be."""
-        self._run("INSERT OR REPLACE INTO dismissed VALUES (?, ?)", (digest, decided))
+    def dismiss(self, digest: bytes, dismissal: Dismissal) -> None:
+        """Record that a message was forgotten or pruned, so that folders don't bring it back."""
+        self._run("INSERT OR REPLACE INTO dismissed VALUES (?, ?, ?)", (digest, *dismissal))
 
-    def dismissed_at(self, digest: bytes) -> float | None:
-        row = self._run("SELECT decided FROM dismissed WHERE digest = ?", (digest,)).fetchone()
-        return row[0] if row else None
+    def dismissal(self, digest: bytes) -> Dismissal:
+        query = "SELECT decided, is_spam FROM dismissed WHERE digest = ?"
+        return Dismissal(*self._run(query, (digest,)).fetchone() or ())
 
-    def dismissals(self) -> Iterator[tuple[bytes, float]]:
-        return self._run("SELECT * FROM dismissed ORDER BY digest")
+    def dismissals(self) -> Iterator[tuple[bytes, Dismissal]]:
+        rows = self._run("SELECT digest, decided, is_spam FROM dismissed ORDER BY digest")
+        return ((row[0], Dismissal(*row[1:])) for row in rows)
 
     def sample(self, seed: bytes, is_spam: bool, weighted: bool, count: int) -> list[bytes]:
         """Digests that follow `seed`, wrapping round: a random sample that can be repeated."""

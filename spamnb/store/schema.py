@@ -68,8 +68,48 @@ CREATE INDEX sightings_by_digest ON sightings (digest);
 CREATE INDEX sightings_waiting ON sightings (due) WHERE due IS NOT NULL;
 """
 
+# What format 1 had seen in folders lacks what tells a move from a repeat, so they are read anew.
+_FORMAT_2 = """
+ALTER TABLE dismissed ADD COLUMN is_spam INTEGER;
+DROP TABLE places;
+DROP TABLE sightings;
+CREATE TABLE places (
+    id INTEGER PRIMARY KEY,
+    name BLOB NOT NULL,
+    is_spam INTEGER NOT NULL,
+    followed REAL,
+    cursor BLOB NOT NULL,
+    UNIQUE (name, is_spam)
+);
+CREATE TABLE sightings (
+    place INTEGER NOT NULL,
+    key BLOB NOT NULL,
+    is_spam INTEGER NOT NULL,
+    digest BLOB NOT NULL,
+    trace INTEGER NOT NULL,
+    arrived REAL NOT NULL,
+    flags INTEGER NOT NULL,
+    came REAL NOT NULL,
+    gone REAL,
+    is_away INTEGER NOT NULL,
+    due REAL,
+    is_contested INTEGER NOT NULL,
+    PRIMARY KEY (place, key)
+) WITHOUT ROWID;
+CREATE INDEX sightings_by_digest ON sightings (digest);
+CREATE INDEX sightings_waiting ON sightings (due) WHERE due IS NOT NULL;
+CREATE INDEX sightings_gone ON sightings (gone) WHERE gone IS NOT NULL;
+CREATE TABLE filing (seen REAL NOT NULL, sign TEXT NOT NULL, messages INTEGER NOT NULL);
+"""
+# A reader can't migrate, so it sees an older store through views that shadow its tables.
+_VIEWS = {
+    1: """
+CREATE TEMP VIEW dismissed AS SELECT *, NULL AS is_spam FROM main.dismissed;
+"""
+}
+
 # Format N is what the first N scripts make. Released scripts never change: append another.
-MIGRATIONS = [_FORMAT_1]
+MIGRATIONS = [_FORMAT_1, _FORMAT_2]
 
 
 def format_of(connection: sqlite3.Connection, path: str) -> int:
@@ -84,6 +124,11 @@ def format_of(connection: sqlite3.Connection, path: str) -> int:
             f"{len(MIGRATIONS)})"
         )
     return version
+
+
+def present_as_current(connection: sqlite3.Connection, version: int) -> None:
+    if version in _VIEWS:
+        connection.executescript(f"PRAGMA temp_store = MEMORY; {_VIEWS[version]}")
 
 
 def migrate(connection: sqlite3.Connection, version: int) -> None:

@@ -1,39 +1,39 @@
-"""What `retrain` has seen in which place, so that its cost follows what is new."""
+"""What has been seen in which mailbox. A person's moves are told from this."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 
 class Place(NamedTuple):
-    """A Maildir, or any other mail file, under one label.
-
-    For a file, `version` changes when the file does. An mbox has been read up to `read_to`, and
-    `fingerprint` tells whether that part still stands.
-    """
+    """A source under one label. `cursor` is the source's own."""
 
     id: int
-    path: bytes
-    is_spam: bool
-    version: str = ""
-    read_to: int = 0
-    fingerprint: bytes = b""
+    cursor: bytes
+    is_new: bool
 
 
 class Sighting(NamedTuple):
-    """A message in a place. `key` is its Maildir name, or elsewhere its digest.
+    """One copy of a message. `trace` and `arrived` tell one delivery of it from another.
 
-    `due` is None once it has been dealt with. Otherwise it waits until then, or until its read flag
-    changes. A `contested` one is in a spam folder, and yields to a copy in a ham folder.
+    `came` and `gone` are when the run before the one that noticed had started. A copy `is_away` if
+    its whole mailbox went with it. One that waits has a `due` time, and is also looked at again
+    when its `flags` change, or if it `is_contested`, when the ham copy goes.
     """
 
     place: int
     key: bytes
+    is_spam: bool
     digest: bytes
-    offset: int
-    was_read: bool | None
-    due: float | None
-    contested: bool
+    trace: int
+    arrived: float
+    flags: int
+    came: float
+    gone: float | None = None
+    is_away: bool = False
+    due: float | None = None
+    is_contested: bool = False
 
 
 class Sightings:
@@ -44,44 +44,71 @@ class Sightings:
         """When the last finished run started."""
         return float(self._run("SELECT total(started) FROM last_retrain").fetchone()[0])
 
-    def set_last_run(self, started: float) -> None:
+    def finish_run(self, started: float, places: Iterable[int], forget_before: float) -> None:
         self._run("UPDATE last_retrain SET started = ?", (started,))
+        self._run_many(
+            "UPDATE places SET followed = ? WHERE id = ?", ((started, p) for p in places)
+        )
+        for statement in (
+            "DELETE FROM sightings WHERE place IN (SELECT id FROM places WHERE followed < ?)",
+            "DELETE FROM places WHERE followed < ?",
+            "DELETE FROM sightings WHERE gone < ?",
+            "DELETE FROM filing WHERE seen < ?",
+        ):
+            self._run(statement, (forget_before,))
 
-    def places(self) -> dict[tuple[bytes, bool], Place]:
-        return {row[1:3]: Place(*row) for row in self._run("SELECT * FROM places")}
+    def place(self, name: bytes, is_spam: bool) -> Place | None:
+        """It `is_new` until a run has finished with it."""
+        query = "SELECT id, cursor, followed IS NULL FROM places WHERE name = ? AND is_spam = ?"
+        row = self._run(query, (name, is_spam)).fetchone()
+        return Place(*row) if row else None
 
-    def save_places(self, places: Iterable[Place]) -> None:
-        self._run_many("INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?, ?, ?)", places)
+    def save_cursor(self, name: bytes, is_spam: bool, cursor: bytes) -> Place:
+        self._run(
+            "INSERT INTO places (name, is_spam, cursor) VALUES (?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET cursor = excluded.cursor WHERE cursor != excluded.cursor",
+            (name, is_spam, cursor),
+        )
+        place = self.place(name, is_spam)
+        assert place
+        return place
 
-    def drop_places(self, places: Iterable[Place]) -> None:
-        ids = [(place.id,) for place in places]
-        self._run_many("DELETE FROM sightings WHERE place = ?", ids)
-        self._run_many("DELETE FROM places WHERE id = ?", ids)
+    def keys(self, place: int, *, away: bool = False) -> set[bytes]:
+        """Those of the copies that were there at the last look, or else of those that are away."""
+        state = "gone IS NOT NULL AND is_away" if away else "gone IS NULL"
+        rows = self._run(f"SELECT key FROM sightings WHERE place = ? AND {state}", (place,))
+        return {key for (key,) in rows}
 
-    def keys(self, place: int) -> set[bytes]:
-        return {key for (key,) in self._run("SELECT key FROM sightings WHERE place = ?", (place,))}
+    def set_gone(self, place: int, keys: Iterable[bytes], gone: float | None, away: bool) -> None:
+        self._run_many(
+            "UPDATE sightings SET gone = ?, is_away = ? WHERE place = ? AND key = ?",
+            ((gone, away, place, key) for key in keys),
+        )
 
     def waiting(self) -> list[Sighting]:
-        return list(map(Sighting._make, self._run("SELECT * FROM sightings WHERE due IS NOT NULL")))
+        rows = self._run("SELECT * FROM sightings WHERE due IS NOT NULL AND gone IS NULL")
+        return list(map(Sighting._make, rows))
 
-    def of(self, digest: bytes) -> list[tuple[bool, Sighting]]:
-        """Each sighting of a message, with whether its place holds spam."""
-        rows = self._run(
-            "SELECT is_spam, sightings.* FROM sightings JOIN places ON id = place WHERE digest = ?",
-            (digest,),
-        )
-        return [(bool(row[0]), Sighting._make(row[1:])) for row in rows]
+    def at(self, place: int, key: bytes) -> Sighting | None:
+        query = "SELECT * FROM sightings WHERE place = ? AND key = ?"
+        row = self._run(query, (place, key)).fetchone()
+        return Sighting._make(row) if row else None
 
-    def record(self, sighting: Sighting) -> None:
-        self._run("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?)", sighting)
+    def of(self, digest: bytes) -> list[Sighting]:
+        rows = self._run("SELECT * FROM sightings WHERE digest = ?", (digest,))
+        return list(map(Sighting._make, rows))
 
-    def drop(self, keys: Iterable[tuple[int, bytes]]) -> None:
+    def record(self, sightings: Iterable[Sighting]) -> None:
+        values = ", ".join("?" * len(Sighting._fields))
+        self._run_many(f"INSERT OR REPLACE INTO sightings VALUES ({values})", sightings)
+
+    def drop(self, sightings: Iterable[Sighting]) -> None:
+        keys = [each[:2] for each in sightings]
         self._run_many("DELETE FROM sightings WHERE place = ? AND key = ?", keys)
 
-    def release_contested(self) -> int:
-        """Make due each contested sighting whose rival is gone, and say how many."""
-        return self._run(
-            """UPDATE sightings AS own SET due = 0 WHERE due > 0 AND contested AND NOT EXISTS (
-                SELECT * FROM sightings JOIN places ON id = place
-                WHERE digest = own.digest AND NOT is_spam)"""
-        ).rowcount
+    def filing_signs(self) -> Counter[str]:
+        return Counter(dict(self._run("SELECT sign, sum(messages) FROM filing GROUP BY sign")))
+
+    def add_filing_signs(self, signs: Counter[str], seen: float) -> None:
+        rows = [(seen, sign, messages) for sign, messages in signs.items()]
+        self._run_many("INSERT INTO filing VALUES (?, ?, ?)", rows)

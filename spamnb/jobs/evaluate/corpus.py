@@ -7,6 +7,7 @@ from email.utils import mktime_tz, parsedate_tz
 from spamnb.errors import MailboxError, describe
 from spamnb.jobs.labelled import Prepared, labelled_folders, prepare
 from spamnb.mail.message import parse
+from spamnb.settings import Settings
 from spamnb.sources.folders import Skipped, StrPath, require_paths
 from spamnb.sources.pipeline import map_mail, sources_of
 from spamnb.sources.reader import Mail, MailFile
@@ -40,10 +41,10 @@ def from_index(index: StrPath) -> Iterator[Labelled]:
     return map_mail(((label, MailFile(path, is_single=True)) for label, path in entries), prepare)
 
 
-def from_folders(spam: list[str], ham: list[str]) -> Iterable[Labelled]:
+def from_folders(settings: Settings) -> Iterable[Labelled]:
     sources = (
         (is_spam, source)
-        for is_spam, found in labelled_folders(spam, ham)
+        for is_spam, found in labelled_folders(settings)
         for source in sources_of(found)
     )
     usable: list[tuple[bool, Prepared]] = []

@@ -72,7 +72,7 @@ def evaluate(settings: Settings, index: StrPath | None, feedback: str) -> Evalua
     if index is not None:
         mail = iter(from_index(index))
     elif settings.spam and settings.ham:
-        mail = iter(from_folders(list(settings.spam), list(settings.ham)))
+        mail = iter(from_folders(settings))
     else:
         raise SettingsError("give --index, or both --spam and --ham")
     evaluation = Evaluation([], [], settings, feedback)
@@ -86,7 +86,7 @@ def evaluate(settings: Settings, index: StrPath | None, feedback: str) -> Evalua
             (result,) = classifier.classify(session, [lesson.words])
             scored = Scored(is_spam, result._replace(source=item.mail.source))
             evaluation.scored.append(scored)
-            if item.size and (feedback == "all" or result.verdict != scored.label):
+            if feedback == "all" or result.verdict != scored.label:
                 learner.learn(session, lesson, settings, result.log_odds)
     if not evaluation.scored:
         raise MailboxError("no messages found")

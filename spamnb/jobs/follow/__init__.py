@@ -1,0 +1,1 @@
+"""Following mailboxes that a person keeps sorting, and learning what they decide."""

@@ -1,0 +1,37 @@
+"""What every kind of mailbox offers to those who follow it."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from spamnb.sources.flags import Flags
+from spamnb.sources.folders import Skipped
+from spamnb.sources.reader import Mail, MailFile
+
+# A file is left for a worker to read.
+Item = Mail | MailFile | Skipped
+
+
+class Listing(NamedTuple):
+    """What a mailbox holds now. A message keeps its key for as long as it stays there.
+
+    `withdrawn` keys were listed before but turned out to be only part of a message.
+    `had_passing_mail` means that mail was delivered and taken away again since the last listing.
+    """
+
+    flags: Mapping[bytes, Flags]
+    cursor: bytes
+    skipped: Sequence[Skipped] = ()
+    withdrawn: Sequence[bytes] = ()
+    had_passing_mail: bool = False
+
+
+class Source(Protocol):
+    @property
+    def name(self) -> bytes:
+        """The same on every run."""
+
+    def listing(self, cursor: bytes) -> Listing:
+        """`cursor` is that of the last listing, or empty. Only the source knows what it holds."""
+
+    def read(self, keys: Collection[bytes]) -> Iterator[tuple[bytes, Item]]:
+        """Those messages of the latest listing that are still there."""
