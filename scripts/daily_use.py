@@ -51,7 +51,9 @@ def play(corpus: Corpus, folder: Path, reader: Reader, per_day: int) -> Iterator
     junk, inbox = make_maildir(folder / "Junk", []), make_maildir(folder / "Inbox", [])
     chance, began = random.Random(0), time.time()
     with Filter(folder / "spamnb.db", config=os.devnull) as spamnb:
-        spamnb.train(*make_maildirs(folder, [*saved_spam, *(c for c in corpus[:start] if not c[0])]))
+        spamnb.train(
+            *make_maildirs(folder, [*saved_spam, *(c for c in corpus[:start] if not c[0])])
+        )
         spamnb.retrain(junk, inbox)
         for day, first in enumerate(range(start, len(corpus), per_day)):
             now = began + day * _DAY_SECONDS
@@ -97,7 +99,9 @@ def main(index: Path, per_day: int, days: int) -> None:
             yield [
                 name,
                 ", ".join(f"{each.missed / max(each.spam, 1):.0%}" for each in got),
-                ", ".join(f"{n / max(g.spam, 1):.1%}" for n, g in zip(called_ham, got, strict=True)),
+                ", ".join(
+                    f"{n / max(g.spam, 1):.1%}" for n, g in zip(called_ham, got, strict=True)
+                ),
                 ", ".join(str(each.misfiled) for each in got),
             ]
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from spamnb.sources.folders import Skipped
     from spamnb.tables import NaiveBayes
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Filter",
     "MailboxError",

@@ -109,6 +109,13 @@ class Filter:
         with self._store.writing() as session:
             return learner.learn(session, lesson, self.settings)
 
+    def moved(self, message: bytes | str, to: str, source: str | None = None) -> Outcome | None:
+        """Learn from a person's move between folders of these names, if it says anything."""
+        from spamnb.jobs.moved import label_for_move
+
+        label = label_for_move(self._store, _bytes(message), to, source)
+        return self.learn(message, label) if label else None
+
     def forget(self, message: bytes | str, label: str | None = None) -> bool:
         """Take a message out if it was learnt (under `label`, if given), and say if it was."""
         from spamnb.jobs.train import dismiss

@@ -1,134 +1,33 @@
-"""The Dovecot, Postfix and Exim recipes under the real programs.
+"""The Postfix, Exim and systemd recipes under the real programs.
 
 Only paths are changed. Each program gets a private configuration that can send nothing out.
 """
 
-import imaplib
 import os
 import pwd
 import shutil
 import smtplib
-import socket
 import subprocess
 from contextlib import contextmanager
 
-import pytest
 from helpers import (
     HAM,
-    OWNER,
-    ROOT,
     SPAM,
+    SPAMNB,
     STRANGE,
     counts,
+    mbox,
     needs,
     run,
-    running,
     wait_for,
     wait_until_listening,
     write,
 )
+from recipes import RECIPES, as_root, crlf, first_steps, free_port, recipe
 
 from spamnb import Filter
 
-RECIPES = ROOT / "docs" / "recipes"
 FORGED = b"X-Spam-Flag: YES\n" + HAM
-
-
-def recipe(name, paths):
-    text = (RECIPES / name).read_text()
-    for usual, private in paths.items():
-        text = text.replace(usual, str(private))
-    return text
-
-
-def crlf(mail):
-    return mail.replace(b"\n", b"\r\n")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def as_root():
-    if os.geteuid() != 0:
-        pytest.skip("needs root, to start a mail server")
-
-
-@pytest.fixture
-def dovecot(public, public_spamnb, trained_original):
-    program, port = needs("dovecot"), free_port()
-    paths = {
-        "/etc/dovecot/spamnb": public / "recipe",
-        "/usr/local/bin/spamnb": public_spamnb,
-        "/var/lib/spamnb": public / "stores",
-    }
-    shutil.copytree(RECIPES / "dovecot", public / "recipe")
-    (public / "recipe/bin/spamnb").write_text(recipe("dovecot/bin/spamnb", paths))
-    write(public / "stores" / "spamnb.db", trained_original.read_bytes())
-    (public / "mail").mkdir()
-    subprocess.run(["chown", "-R", f"{OWNER}:{OWNER}", *public.iterdir()], check=True)
-    base = f"""
-        base_dir = {public}/run
-        state_dir = {public}/state
-        log_path = {public}/log
-        protocols = imap lmtp
-        listen = 127.0.0.1
-        ssl = no
-        submission_host =
-        sendmail_path = /bin/false
-        mail_location = maildir:~/Maildir
-        passdb {{
-          driver = static
-          args = password=secret
-        }}
-        userdb {{
-          driver = static
-          args = uid={OWNER} gid={OWNER} home={public}/mail/%u
-        }}
-        service imap-login {{
-          chroot =
-          inet_listener imap {{
-            port = {port}
-          }}
-        }}
-    """
-    config = write(public / "conf", (base + recipe("dovecot/90-spamnb.conf", paths)).encode())
-    with running(program, "-F", "-c", config):
-        wait_until_listening(("127.0.0.1", port))
-        yield port
-    assert "Error" not in (public / "log").read_text()
-
-
-def test_dovecot_filters_and_learns_from_moves(dovecot, public):
-    def learnt(user):
-        return counts(Filter(public / "stores" / "spamnb.db", user=user))
-
-    def move(imap, source, number, target):
-        imap.select(source)
-        assert imap.xatom("MOVE", number, target)[0] == "OK"
-
-    first, second = "first@example.net", "second@example.net"
-    with smtplib.LMTP(str(public / "run" / "lmtp")) as lmtp:
-        for user in (first, second):
-            for mail in (SPAM, HAM, STRANGE):
-                lmtp.sendmail("a@example.org", user, crlf(mail))
-    with imaplib.IMAP4("127.0.0.1", dovecot) as imap:
-        imap.login(first, "secret")
-        imap.create("Trash")
-        assert (imap.select("INBOX")[1], imap.select("Junk")[1]) == ([b"2"], [b"1"])
-        stored = imap.fetch("1", "(BODY.PEEK[])")[1][0][1]
-        assert b"X-Spamnb: Spam" in stored and stored.endswith(crlf(SPAM))
-        move(imap, "INBOX", "2", "Junk")
-        assert learnt(first) == (1, 0)
-        move(imap, "Junk", "1", "Trash")
-        assert learnt(first) == (1, 0)
-        move(imap, "Junk", "1", "INBOX")
-        assert (learnt(first), learnt(second)) == ((0, 1), (0, 0))
-    with imaplib.IMAP4("127.0.0.1", dovecot) as imap:
-        imap.login(second, "secret")
-        move(imap, "INBOX", "1", "Junk")
-        assert (learnt(first), learnt(second)) == ((0, 1), (1, 0))
 
 
 @contextmanager
@@ -236,5 +135,27 @@ data:
     spam, ham = send(SPAM), send(FORGED)
     assert b"X-Spam-Flag: YES" in spam and b"Score: %.1f" % trained.classify(spam).points in spam
     assert b"X-Spam-Flag" not in ham and b"X-Spam-Score: -" in ham
+    assert spam.startswith(b"X-Spamnb: Spam\n")
     server.terminate(), server.wait()
     assert b"X-Spam-Flag" not in send(SPAM)
+
+
+def test_the_units_are_valid(tmp_path):
+    analyze = needs("systemd-analyze")
+    programs = {"/usr/local/bin/spamnb": SPAMNB, "%h/.local/bin/spamnb": SPAMNB}
+    units = [
+        write(tmp_path / unit.name, recipe(f"systemd/{unit.name}", programs).encode())
+        for unit in (RECIPES / "systemd").iterdir()
+    ]
+    done = run("verify", "--man=no", *units, program=analyze)
+    assert b"spamnb" not in done.stdout + done.stderr
+
+
+def test_the_units_first_steps_make_a_store(public, public_spamnb):
+    needs("runuser")
+    paths = {"/var/lib/spamnb": public / "state", "-- spamnb": f"-- {public_spamnb}"}
+    paths |= {"adduser": ": adduser", "-o spamnb -g spamnb": "-o nobody", "-u spamnb": "-u nobody"}
+    write(public / "spam.mbox", mbox([SPAM, STRANGE]))
+    script = "PATH=$PATH:/usr/sbin\n" + first_steps("systemd/spamnb.service", paths)
+    run("-ec", script, program="sh", cwd=public)
+    assert counts(Filter(public / "state" / "spamnb.db")) == (2, 0)

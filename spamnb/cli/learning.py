@@ -1,4 +1,4 @@
-"""`spamnb train`, `retrain` and `forget`."""
+"""`spamnb train`, `retrain`, `moved` and `forget`."""
 
 import sys
 from collections import defaultdict
@@ -14,6 +14,7 @@ from spamnb.errors import MailboxError, printable
 from spamnb.jobs.summary import Summary
 from spamnb.jobs.train import Progress
 from spamnb.sources.folders import STDIN, SUBFOLDER
+from spamnb.sources.pipeline import only_message
 
 _NAMED_PER_REASON = 10
 _attached_option = click.option(
@@ -90,6 +91,20 @@ def retrain_command(
         first, *others = summary.errors
         more = f" (and {len(others)} more)" if others else ""
         raise MailboxError(f"{first.source}: {first.reason}{more}; all other mail was read")
+
+
+@click.command("moved")
+@click.option("--to", required=True, metavar="FOLDER", help="The name of the folder it is in now.")
+@click.option("--from", "source", metavar="FOLDER", help="The one that it left, if that is known.")
+@store_options
+def moved_command(to: str, source: str | None, **options: Any) -> None:
+    """Learn from a person's move of the message on stdin. Made for mail servers' hooks.
+
+    \b
+    Example:
+      spamnb moved --from Junk --to INBOX < message.eml
+    """
+    open_filter(options).moved(only_message(STDIN).data, to, source)
 
 
 @click.command("forget")

@@ -16,6 +16,7 @@ from spamnb.errors import SettingsError, describe
 _MODULES = {
     "train": "learning",
     "retrain": "learning",
+    "moved": "learning",
     "forget": "learning",
     "filter": "delivering",
     "classify": "scoring",

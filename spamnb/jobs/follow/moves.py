@@ -37,12 +37,16 @@ class Appearance(NamedTuple):
 
     @property
     def rivals(self) -> list[Sighting]:
-        """Copies under the other label. An unread repeat in the inbox is nobody's verdict."""
+        """Copies under the other label. An unread repeat rivals only the filter's own verdict."""
         return [
             each
             for each in self.opposed
             if (each.gone is None or each.is_away)
-            and not (Flags.unpacked(each.flags).read is False and _is_repeat(self.copy, each))
+            and (
+                self.mark == "spam"
+                or Flags.unpacked(each.flags).read is not False
+                or not _is_repeat(self.copy, each)
+            )
         ]
 
     @property

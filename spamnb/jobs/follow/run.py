@@ -132,7 +132,7 @@ class Run:
                 sightings.record([copy._replace(due=due[action], is_contested=action == "yield")])
             if action == "yield":
                 self._summary.conflicts.append(item.mail.source)
-            elif action == "leave" or (action not in due and item.digest in lessons):
+            elif action == "leave" or (action == "learn" and item.digest in lessons):
                 self._summary.record(copy.is_spam, "known")
             elif action not in due:
                 origin: Origin = "hand" if action == "correct" else "folder"
