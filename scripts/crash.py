@@ -1,7 +1,10 @@
-"""Kill `train` and `retrain` at random points, and check that the next run finishes the job."""
+"""Kill commands at random points. Nothing may be lost, and the next run must finish the job."""
 
 import io
+import os
 import random
+import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -12,6 +15,9 @@ from common import SPAMNB, mbox_entry
 from synthetic import messages
 
 from spamnb import Filter
+
+# Each leaves the store as it was or as it should be, except prune, which works in batches.
+UPKEEP = ("backup", "restore", "prune", "import", "rebuild")
 
 
 def make_folders(folder: Path, count: int) -> list[str]:
@@ -52,17 +58,70 @@ def kill_and_resume(folder: Path, verb: str, kills: int, count: int) -> list[int
     return learnt
 
 
+def kill_upkeep(folder: Path, job: str, kills: int, count: int, how: int) -> list[bool]:
+    """Whether each killed run had taken effect."""
+    folders, work = make_folders(folder, count), folder / "work"
+    db, backup = work / "db", work / "backup"
+    with Filter(folder / "start" / "db", config=os.devnull) as spamnb:
+        spamnb.train(folder / "spam", folder / "ham")
+        spamnb.backup(folder / "start" / "backup")
+        with open(folder / "export", "w", encoding="utf-8") as export:
+            spamnb.export(export)
+        spamnb.forget(messages("spam", 1)[0])
+        spamnb.learn(b"learnt after the backup", "ham")
+    arguments = {
+        "prune": ["prune", "--keep", str(count // 2), "--floor", "0"],
+        "import": ["import", "--replace"],
+        "rebuild": ["retrain", "--rebuild", *folders],
+    }.get(job, [job, str(backup)])
+
+    def attempt(seconds: float | None, afresh: bool = True) -> list[dict[str, list[str]]]:
+        if afresh:
+            shutil.rmtree(work, ignore_errors=True)
+            shutil.copytree(folder / "start", work)
+        command = [SPAMNB, "--db", str(db), *arguments]
+        with open(folder / "export", "rb") as export, open(os.devnull, "wb") as sink:
+            with subprocess.Popen(command, stdin=export, stdout=sink, stderr=sink) as process:
+                if seconds is not None:
+                    time.sleep(seconds)
+                    process.send_signal(how)
+        assert seconds is not None or process.returncode == 0
+        # Only a backup needs a named draft. If a kill leaves that, the next backup removes it.
+        drafts = [file for file in work.glob(".*") if file.stat().st_size]
+        assert not drafts or (job == "backup" and how == signal.SIGKILL and seconds is not None)
+        return [model(db), model(backup)]
+
+    started = time.monotonic()
+    after = attempt(None)
+    duration = time.monotonic() - started
+    before = [model(folder / "start" / name) for name in ("db", "backup")]
+    chance, took_effect = random.Random(job), []
+    for number in range(kills):
+        state = attempt(0.7 * duration * (number + chance.random()) / kills)
+        if job == "prune":
+            assert after[0].keys() <= state[0].keys() <= before[0].keys()
+        else:
+            assert state in (before, after)
+        took_effect.append(state == after)
+        assert [each.keys() for each in attempt(None, afresh=False)] == [a.keys() for a in after]
+    return took_effect
+
+
 @click.command()
-@click.option("--kills", default=100, show_default=True, help="Half each for train and retrain.")
+@click.option("--kills", default=50, show_default=True, help="For each command.")
 @click.option("--messages", "count", default=2500, show_default=True, help="Of each class.")
 def main(kills: int, count: int) -> None:
     for verb in ("train", "retrain"):
         with TemporaryDirectory() as folder:
-            learnt = kill_and_resume(Path(folder), verb, kills // 2, count)
+            learnt = kill_and_resume(Path(folder), verb, kills, count)
         midway = sum(0 < each < 2 * count for each in learnt)
         click.echo(
             f"{verb}: {len(learnt)} kills, {midway} with part of the mail learnt, all resumed"
         )
+    for job in UPKEEP:
+        with TemporaryDirectory() as folder:
+            took_effect = kill_upkeep(Path(folder), job, kills, count, signal.SIGKILL)
+        click.echo(f"{job}: {kills} kills, {sum(took_effect)} after it took effect, nothing lost")
 
 
 if __name__ == "__main__":

@@ -3,13 +3,15 @@
 Give paths of real mail to start from, or it starts from made-up messages.
 """
 
+import asyncio
 import io
 import random
 import re
+import socket
 import time
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -22,8 +24,9 @@ from spamnb import Filter, StoreError, limits
 from spamnb.mail.identity import digest
 from spamnb.mail.message import parse
 from spamnb.mail.stamp import stamp
+from spamnb.servers.client import Client
+from spamnb.servers.scoring import Filters
 from spamnb.servers.spamd import Spamd
-from spamnb.servers.spamd_wire import RequestError, read_request
 from spamnb.sources.mbox import read_mbox
 from spamnb.sources.reader import MailFile, read_file
 
@@ -61,6 +64,7 @@ _FRAGMENTS = [
     ),
 ]
 _SLOW_SECONDS = 2
+_SOCKET_BYTES = 100_000
 
 
 def mutate(data: bytes, chance: random.Random) -> bytes:
@@ -126,16 +130,21 @@ def spamd(data: bytes, chance: random.Random, folder: Path) -> None:
     if chance.random() < 0.3:
         data, headers = zlib.compress(data), headers + b"Compress: zlib\r\n"
     wire = b"%b SPAMC/1.5\r\n%bContent-length: %d\r\n\r\n%b" % (verb, headers, len(data), data)
-    with suppress(RequestError), Filter(folder / "spamd.db") as spamnb, io.BytesIO() as body:
-        if request := read_request(_trickle(mutate(wire, chance), chance), body):
-            answer = Spamd(spamnb, per_user=True, allow_learning=True).answer(request, body)
-            assert request.verb == "SKIP" or b"".join(answer.chunks).startswith(b"SPAMD/1.")
-            assert (answer.log or "").isprintable()
+    ours, theirs = socket.socketpair()
+    with ours, theirs, Filter(folder / "spamd.db") as spamnb, redirect_stderr(io.StringIO()) as log:
+        theirs.sendall(wire := mutate(wire, chance)[:_SOCKET_BYTES])
+        theirs.shutdown(socket.SHUT_WR)
+        service = Spamd(Filters(spamnb, per_user=True), allow_learning=True)
+        asyncio.run(service.attend(Client(ours, idle_seconds=1)))
+        assert (
+            not wire or wire.startswith(b"SKIP") or re.match(rb"SPAMD/1.. (?!74)", theirs.recv(99))
+        )
+        assert log.getvalue().count("\n") <= 1
 
 
 def importer(data: bytes, chance: random.Random, folder: Path) -> None:
     with TemporaryDirectory(dir=folder) as scratch, Filter(Path(scratch, "db")) as spamnb:
-        spamnb.learn(data, "spam")
+        spamnb.learn(b"Subject: any\n" + data, "spam")
         spamnb.learn(message("ham", 0), "ham")
         spamnb.export(text := io.StringIO())
         damaged = mutate(text.getvalue().encode(), chance).decode(errors="surrogateescape")

@@ -17,6 +17,30 @@ class StoreError(SpamnbError):
     """The store is damaged, foreign, locked or can't be read or written."""
 
 
+class DamagedStoreError(StoreError):
+    def __init__(self, path: str, finding: str) -> None:
+        super().__init__(path, finding)
+        self.path, self._finding = path, finding
+
+    def __str__(self) -> str:
+        return f"{self.path}: {damage_report(self._finding)}"
+
+
+class StoreChangedError(StoreError):
+    """What was just read can't be trusted, but reading again will do."""
+
+
+def damage_report(finding: str) -> str:
+    return f"the store is damaged ({finding}); put a backup in its place with `spamnb restore`"
+
+
+def without_paths(text: str) -> str:
+    """For text that travels with mail or to a client, who shouldn't learn where files lie."""
+    import re
+
+    return re.sub(r"""(?: at| in)?(?:^|[ '"(])/.*?(?=: |$)""", "", text).lstrip(": ")
+
+
 def printable(text: str) -> str:
     """One line of text that can't steer a terminal or break out of a header or log line."""
     return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
@@ -28,6 +52,8 @@ def describe(error: BaseException) -> str:
         return printable(
             f"{error.filename}: {error.strerror}" if error.filename else error.strerror
         )
+    if isinstance(error, MemoryError):
+        return "out of memory"
     if isinstance(error, KeyboardInterrupt):
         return "interrupted"
     if isinstance(error, SpamnbError):

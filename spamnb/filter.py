@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from spamnb.engine.classifier import Classifier, Explanation, Result
-from spamnb.errors import MailboxError, SettingsError
+from spamnb.errors import MailboxError, SettingsError, StoreChangedError
 from spamnb.features import features
 from spamnb.mail.content import refusal
 from spamnb.mail.enclosed import as_learnt, as_scored
-from spamnb.settings import Settings, checked, load_settings
+from spamnb.settings import IN_MEMORY, Settings, StrPath, as_paths, checked, load_settings
 from spamnb.store.session import Session
-from spamnb.store.store import Store
+from spamnb.store.store import open_store
 
 if TYPE_CHECKING:
     from spamnb.engine.learner import Outcome
     from spamnb.jobs.evaluate.run import Evaluation
     from spamnb.jobs.summary import Summary
     from spamnb.jobs.train import Progress
-    from spamnb.sources.folders import Skipped, StrPath
+    from spamnb.sources.folders import Skipped
     from spamnb.sources.reader import Mail
 
     Paths = StrPath | Iterable[StrPath]
@@ -53,12 +55,17 @@ class Filter:
 
     def close(self) -> None:
         self._store.close()
-        if self._shared:
+        if self._shared and self._owns_shared:
             self._shared.close()
 
     def for_user(self, user: str) -> Filter:
         """A filter with the same settings on that person's store."""
-        return Filter._on(checked(self.settings._replace(user=user)))
+        if self.settings.db == IN_MEMORY and user in self._users_in_memory:
+            return self._users_in_memory[user]
+        made = Filter._on(checked(self.settings._replace(user=user)), self._shared or self)
+        return (
+            self._users_in_memory.setdefault(user, made) if made.settings.db == IN_MEMORY else made
+        )
 
     def classify(self, message: bytes | str) -> Result:
         return self._classify([features(as_scored(_bytes(message)))])[0]
@@ -70,14 +77,14 @@ class Filter:
 
         With `one_per_file`, no file is taken for an mbox.
         """
-        from spamnb.sources.pipeline import as_paths, map_mail, sources_under
-
-        def job(mails: list[Mail]) -> list[Result]:
-            results = self._classify([features(as_scored(mail.data)) for mail in mails])
-            return [Result(*r[:-1], mail.source) for r, mail in zip(results, mails, strict=True)]
+        from spamnb.sources.pipeline import map_mail, sources_under
 
         sources = ((None, source) for source in sources_under(as_paths(paths), one_per_file))
-        return (result for _, result in map_mail(sources, job, before_fork=self.close))
+        if self.settings.db == IN_MEMORY:
+            results = map_mail(sources, self._classify_mail, job_in_workers="none")
+        else:
+            results = map_mail(sources, self._classify_mail, partial(_in_worker, self.settings))
+        return (result for _, result in results)
 
     def filter(self, message: bytes | str, *, spam_headers: bool = False) -> bytes:
         """The message with its verdict header. If scoring fails, it is Unsure with the cause."""
@@ -89,8 +96,8 @@ class Filter:
 
     def explain(self, message: bytes | str) -> Explanation:
         words = features(as_scored(_bytes(message)))
-        with self._scoring_session() as session:
-            return self._classifier.explain(session, words)
+        with self._scoring_session() as (classifier, session):
+            return classifier.explain(session, words)
 
     @staticmethod
     def tokens(message: bytes | str) -> list[str]:
@@ -142,7 +149,6 @@ class Filter:
         self, paths: Paths, label: str | None = None, *, attached: bool = False
     ) -> Summary:
         from spamnb.jobs.train import forget
-        from spamnb.sources.pipeline import as_paths
 
         return forget(self._store, as_paths(paths), _only_class(label), attached)
 
@@ -178,12 +184,17 @@ class Filter:
         """What is wrong with the store, after any repair. `max_age` is in seconds."""
         from spamnb.jobs.check import check
 
-        return check(self._store, repair, max_age)
+        return check(self._store, self.settings, repair, max_age)
 
     def backup(self, path: StrPath) -> None:
-        from spamnb.store.copying import backup
+        from spamnb.jobs.upkeep import backup
 
-        backup(self._store, path, self.settings.db)
+        backup(self._store, self.settings, os.fspath(path))
+
+    def restore(self, path: StrPath) -> None:
+        from spamnb.jobs.upkeep import restore
+
+        restore(self._store, self.settings, os.fspath(path))
 
     def export(self, out: TextIO) -> None:
         from spamnb.jobs.transfer import export_model
@@ -211,44 +222,63 @@ class Filter:
         return prune(self._store, checked(self.settings._replace(**limits)), dry_run)
 
     @classmethod
-    def _on(cls, settings: Settings) -> Self:
+    def _on(cls, settings: Settings, shared: Filter | None = None) -> Self:
         made = cls.__new__(cls)
-        made._open(settings)
+        made._open(settings, shared)
         return made
 
-    def _open(self, settings: Settings) -> None:
+    def _open(self, settings: Settings, shared: Filter | None = None) -> None:
+        """People's filters that are given the `shared` one use its connection and its cache."""
         self.settings = settings
-        self._store = Store(settings.store)
-        self._shared = None if settings.user is None else Store(settings.db)
+        self._store = open_store(settings.store)
+        self._owns_shared = shared is None and settings.user is not None
+        self._shared = Filter._on(settings._replace(user=None)) if self._owns_shared else shared
+        self._users_in_memory: dict[str, Filter] = shared._users_in_memory if shared else {}
         self._classifier = Classifier(settings)
 
+    def _classify_mail(self, mails: list[Mail]) -> list[Result]:
+        results = self._classify([features(as_scored(mail.data)) for mail in mails])
+        return [Result(*r[:-1], mail.source) for r, mail in zip(results, mails, strict=True)]
+
     def _classify(self, words: Sequence[Collection[str]]) -> list[Result]:
-        with self._scoring_session() as session:
-            results = self._classifier.classify(session, words)
+        try:
+            with self._scoring_session() as (classifier, session):
+                results = classifier.classify(session, words)
+        except StoreChangedError:
+            self._classifier = Classifier(self.settings)  # its cache may hold half an update
+            return self._classify(words)
         if results and results[0].reason and not self._store.exists():  # the path may be mistyped
             reason = f"{results[0].reason}: no store at {self.settings.store}"
             return [results[0]._replace(reason=reason)] * len(results)
         return results
 
     @contextmanager
-    def _scoring_session(self) -> Iterator[Session]:
+    def _scoring_session(self) -> Iterator[tuple[Classifier, Session]]:
         with self._store.reading() as own:
             learnt = min(own.totals.spam, own.totals.ham)
             if self._shared is None or learnt >= ENOUGH_OF_OWN:
-                yield own
+                yield self._classifier, own
                 return
-            with self._shared.reading() as shared:
-                yield shared if min(shared.totals.spam, shared.totals.ham) >= learnt else own
+            with self._shared._store.reading() as shared:
+                if min(shared.totals.spam, shared.totals.ham) >= learnt:
+                    yield self._shared._classifier, shared
+                else:
+                    yield self._classifier, own
 
     def _on_folders(self, spam: Paths, ham: Paths) -> Settings:
-        from spamnb.sources.pipeline import as_paths
-
         return self.settings._replace(spam=tuple(as_paths(spam)), ham=tuple(as_paths(ham)))
 
     def _with_folders(self, spam: Paths, ham: Paths) -> Settings:
         """Those given, or else the configured ones."""
         given = self._on_folders(spam, ham)
         return given if given.spam or given.ham else self.settings
+
+
+def _in_worker(settings: Settings, mails: list[Mail]) -> list[Result]:
+    return _workers_filter(settings)._classify_mail(mails)
+
+
+_workers_filter = cache(Filter._on)
 
 
 def _bytes(message: object) -> bytes:

@@ -2,14 +2,17 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from spamnb.errors import SettingsError, describe
 
+StrPath = str | os.PathLike[str]
 SCORINGS = ("weighted", "textbook")
 FEEDBACKS = ("all", "corrections")
 SYSTEM_CONFIG = "/etc/spamnb.toml"
+IN_MEMORY = ":memory:"
+PERSONAL_SUFFIX = ".db"
 _USER_NAME_BYTES = 200
 
 _PATH, _PATHS, _NUMBER, _WHOLE = "a path", "a list of paths", "a number", "a whole number"
@@ -51,7 +54,9 @@ class Settings(NamedTuple):
     @property
     def store(self) -> str:
         """The store that learning writes to."""
-        return self.db if self.user is None else os.path.join(self.users, f"{self.user}.db")
+        if self.user is None or self.db == IN_MEMORY:
+            return self.db
+        return os.path.join(self.users, self.user + PERSONAL_SUFFIX)
 
 
 def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
@@ -66,10 +71,22 @@ def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) ->
         values["db"] = os.path.join(_xdg("XDG_DATA_HOME", ".local/share"), "spamnb", "spamnb.db")
     if not os.fspath(values["db"]):
         raise SettingsError("the store's path is empty")
-    values["db"] = os.path.abspath(os.path.expanduser(values["db"]))
+    for key in ("spam", "ham"):
+        values[key] = tuple(as_paths(values.get(key, ())))
+    if values["db"] != IN_MEMORY:
+        values["db"] = os.path.abspath(os.path.expanduser(values["db"]))
     values.setdefault("users", os.path.join(os.path.dirname(values["db"]), "users"))
     values["users"] = os.path.abspath(os.path.expanduser(values["users"]))
     return checked(Settings(config=path, **values))
+
+
+def as_paths(paths: StrPath | Iterable[StrPath]) -> list[str]:
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    names = [os.fspath(path) for path in paths]
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError("a path is a str or a Path, not bytes")
+    return names
 
 
 def checked(settings: Settings) -> Settings:
@@ -97,9 +114,11 @@ def checked(settings: Settings) -> Settings:
 
 
 def _is_user_name(name: str) -> bool:
-    if not name.isprintable() or "/" in name or "\\" in name or name.startswith("."):
+    # Bytes that aren't UTF-8 stay as they are in the file's name, so no two people share one.
+    text = "".join(each for each in name if not "\udc80" <= each <= "\udcff")
+    if not text.isprintable() or "/" in name or "\\" in name or name.startswith("."):
         return False
-    return 0 < len(name.encode()) <= _USER_NAME_BYTES
+    return 0 < len(name.encode(errors="surrogateescape")) <= _USER_NAME_BYTES
 
 
 def _xdg(variable: str, default: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from helpers import READER, SPAMNB, maildir, running, wait_until_listening, write
+from helpers import READER, SPAMNB, capped, maildir, running, wait_until_listening, write
 from synthetic import messages
 
 from spamnb import Filter
@@ -55,14 +55,14 @@ def public():
 
 @pytest.fixture
 def serve(public, db):
-    """Starts `spamnb serve` on a socket. The process has `socket` and `log` paths."""
+    """Starts `spamnb serve` on a socket, in 150 MB. The process has `socket` and `log` paths."""
     with ExitStack() as stack:
 
-        def start(*options):
+        def start(*options, program=(SPAMNB,)):
             socket, log = public / "spamnb.sock", public / "log"
             errors = stack.enter_context(open(log, "ab"))
-            command = [SPAMNB, "serve", "--socket", socket, *options]
-            process = stack.enter_context(running(*command, stderr=errors))
+            command = [*program, "serve", "--socket", socket, *options]
+            process = stack.enter_context(running(*command, stderr=errors, preexec_fn=capped(150)))
             process.socket, process.log = socket, log
             wait_until_listening(socket)
             return process

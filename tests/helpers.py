@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import shutil
 import socket
 import sqlite3
@@ -111,7 +112,17 @@ def running(*command, **options):
             process.wait(60)
 
 
-def peak_megabytes(*arguments, stdin, stdout):
+def capped(megabytes, seconds=60):
+    """For `preexec_fn`: the kernel refuses the process more memory, and kills it after its time."""
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (megabytes * 10**6,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds,) * 2)
+
+    return cap
+
+
+def peak_megabytes(*arguments, cap, stdin, stdout):
     """Through a small parent, since a child starts with its parent's peak."""
     probe = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
@@ -120,6 +131,6 @@ def peak_megabytes(*arguments, stdin, stdout):
     with open(stdin, "rb") as source, open(stdout, "wb") as sink:
         command = [sys.executable, "-c", probe, SPAMNB, *arguments]
         done = subprocess.run(
-            command, stdin=source, stdout=sink, stderr=subprocess.PIPE, check=True
+            command, stdin=source, stdout=sink, stderr=subprocess.PIPE, check=True, preexec_fn=cap
         )
     return int(done.stderr) / (1e6 if sys.platform == "darwin" else 1e3)

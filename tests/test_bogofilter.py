@@ -97,9 +97,14 @@ def test_update_never_overrides_a_person(trained):
     assert counts(trained) == (60, 61)
 
 
-def test_a_damaged_store_exits_3_even_with_p_and_e(db):
+@pytest.mark.parametrize(
+    "flags", ["-pe", "-pu", "-ps", "-pM", "-p -o x", "-p --nope", "-R -p", "-psn"]
+)
+def test_the_message_comes_out_whatever_fails(db, flags):
     write(db, b"broken" * 100)
-    assert ours("-p", "-e", input=SPAM, status=3).stdout == b""
+    mail = mbox([SPAM, HAM])
+    out = ours(*flags.split(), input=mail, status=3).stdout
+    assert re.subn(rb"X-Bogosity: Unsure.*\n", b"", out) == (mail, 2 if "M" in flags else 1)
 
 
 @pytest.mark.parametrize("flag", ["-R", "-Q", "-H", "--min-dev"])

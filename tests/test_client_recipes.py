@@ -126,7 +126,7 @@ path = {inbox}/
     write(home / ".getmail/getmailrc", (account + recipe("getmailrc", {})).encode())
     subprocess.run(["chown", "-R", "nobody", home], check=True)
     environment = {"HOME": str(home), "PATH": "/usr/bin:/bin"}
-    run(program=needs("getmail"), env=environment, user="nobody")
+    run(program=needs("getmail"), env=environment, user="nobody", group=65534)
     delivered = sorted(
         file.read_bytes().partition(b"X-Spamnb: ")[2] for file in inbox.glob("new/*")
     )

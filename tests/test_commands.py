@@ -165,7 +165,7 @@ def test_delivery_imports_nothing_heavy(trained):
 def test_shell_completion():
     environment = {
         "_SPAMNB_COMPLETE": "bash_complete",
-        "COMP_WORDS": "spamnb re",
+        "COMP_WORDS": "spamnb ret",
         "COMP_CWORD": "1",
     }
     assert run(env=environment).stdout == b"plain,retrain\n"

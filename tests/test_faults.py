@@ -1,22 +1,47 @@
 import os
 import resource
 import shutil
+import signal
 import sqlite3
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from crash import kill_and_resume, make_folders
+from crash import UPKEEP, kill_and_resume, kill_upkeep, make_folders
 from fuzz import TARGETS, run_case
-from helpers import HAM, OWNER, READER, SPAM, SPAMNB, counts, run, sql, write
+from helpers import HAM, OWNER, READER, SPAM, SPAMNB, capped, counts, run, sql, write
 from synthetic import message, messages
-
-from spamnb import Filter
 
 
 @pytest.mark.parametrize("verb", ["train", "retrain"])
 def test_killed_runs_resume(tmp_path, verb):
     assert len(kill_and_resume(tmp_path, verb, kills=4, count=1300)) == 4
+
+
+@pytest.mark.parametrize("job", UPKEEP)
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_killed_upkeep_loses_and_leaves_nothing(tmp_path, job, how):
+    assert len(kill_upkeep(tmp_path, job, kills=2, count=150, how=how)) == 2
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_an_import_killed_midway_leaves_no_copy(trained, db, how):
+    lines = run("export").stdout.splitlines(keepends=True)[:2]
+    lines += [b"spam %032x 0 folder 0 0 %b\n" % (n, b"word " * 30) for n in range(4000)]
+    before = set(os.listdir(db.parent))
+    with subprocess.Popen([SPAMNB, "import", "--replace"], stdin=-1, stderr=-1) as process:
+        process.stdin.write(b"".join(lines)), process.stdin.flush()
+        process.send_signal(how), process.wait()
+    assert set(os.listdir(db.parent)) == before and counts(trained) == (60, 60)
+
+
+@pytest.mark.parametrize("megabytes", [25, 40, 55, 70, 90])
+def test_running_out_of_memory_exits_3(trained, tmp_path, megabytes):
+    folders = make_folders(tmp_path, 1500)
+    done = run("train", "-q", *folders, preexec_fn=capped(megabytes), status=None)
+    assert (done.returncode, done.stderr.count(b"\n")) in ((0, 0), (3, 1)), done.stderr
+    assert trained.check() == []
 
 
 def test_many_learners_beside_a_bulk_train(trained, tmp_path):
@@ -88,7 +113,7 @@ def test_an_empty_file_can_become_a_store(db):
 
 def test_root_trains_while_another_user_only_reads(public, public_spamnb, trained_original):
     db = write(public / "spamnb.db", trained_original.read_bytes())
-    os.chown(db, OWNER, READER), db.chmod(0o640)
+    os.chown(db, OWNER, READER), db.chmod(0o640), os.chown(public, OWNER, READER)
 
     def as_user(user, *arguments, **options):
         ids = {"user": user, "group": READER, "extra_groups": []}
@@ -101,7 +126,11 @@ def test_root_trains_while_another_user_only_reads(public, public_spamnb, traine
             reading.result(), as_user(READER, "classify", input=HAM, status=1)
     run("--db", db, "retrain", "--rebuild", *make_folders(public / "mail", 70))
     run("--db", db, "prune", "--keep", "65", "--floor", "0")
-    Filter(db).learn(message("ham", 500), "ham")  # never closed
+    unclosed = f"import spamnb; f = spamnb.Filter('{db}'); f.learn(b'never closed', 'ham')"
+    run("-c", unclosed, program=sys.executable)
+    as_user(READER, "classify", input=SPAM)
+    sql(db, "SELECT * FROM totals")  # as the sqlite3 shell does, this takes the side files away
+    assert not os.path.exists(f"{db}-shm")
     as_user(READER, "classify", input=SPAM)
     as_user(READER, "train", "--spam", "-", input=SPAM, status=3)
     as_user(OWNER, "train", "--spam", "-", input=SPAM)

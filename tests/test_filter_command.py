@@ -7,7 +7,7 @@ import time
 import dkim
 import pytest
 from hard_mail import HARD_MAIL
-from helpers import HAM, SPAM, SPAMNB, STRANGE, needs, peak_megabytes, run, write
+from helpers import HAM, SPAM, SPAMNB, STRANGE, capped, needs, peak_megabytes, run, write
 
 from spamnb import Filter
 
@@ -69,7 +69,7 @@ def test_dkim_signatures_still_verify(trained):
 
 
 def test_untrained_and_without_an_environment(db):
-    assert passed(SPAM).endswith(f'=0.500000; reason="no spam or ham learnt yet: no store at {db}"')
+    assert passed(SPAM).endswith('=0.500000; reason="no spam or ham learnt yet: no store"')
     assert not db.parent.exists()
     assert passed(SPAM, env={})
 
@@ -94,10 +94,20 @@ def test_misuse_still_passes_the_message(db, options, cause):
     assert header.startswith("Unsure") and cause in header
 
 
+@pytest.mark.parametrize("option", ["--db", "--config"])
+@pytest.mark.parametrize("content", [None, b"db = ", b"nonsense = 1", b"alpha = true"])
+def test_the_header_shows_no_path(db, tmp_path, option, content):
+    path = tmp_path / "our secret place" / "file"
+    write(path, content) if content else path.mkdir(parents=True)
+    header = passed(SPAM, "filter", option, path)
+    assert "reason" in header and "/" not in header and "secret" not in header
+
+
 @pytest.mark.parametrize("size", [0, 50, 5000, 30_000])
 def test_a_truncated_store_still_passes_the_message(trained, db, size):
     os.truncate(db, size)
-    assert passed(SPAM).startswith(f'Unsure; probability=0.500000; reason="{db}')
+    header = passed(SPAM)
+    assert header.startswith('Unsure; probability=0.500000; reason="') and "/" not in header
 
 
 def test_a_locked_store_still_passes_the_message(trained, db):
@@ -140,7 +150,10 @@ def test_a_pause_on_a_non_blocking_pipe_is_not_the_end(trained):
 def test_hard_mail_passes_intact_in_bounded_memory(trained, tmp_path, name):
     mail = HARD_MAIL[name]() if name in HARD_MAIL else SPAM + (b"x" * 99 + b"\n") * 2_000_000
     source = write(tmp_path / "in", b"X-Spamnb: forged\n" * (name == "200 MB") + mail)
-    assert peak_megabytes("filter", stdin=source, stdout=tmp_path / "out") < 100
+    assert (
+        peak_megabytes("filter", cap=capped(100, seconds=2), stdin=source, stdout=tmp_path / "out")
+        < 100
+    )
     header, _, rest = (tmp_path / "out").read_bytes().partition(b"\n")
     source.unlink(), (tmp_path / "out").unlink()
     assert b"reason" not in header and hash(rest) == hash(mail)

@@ -443,3 +443,12 @@ def test_pruned_mail_is_not_learnt_again(db, junk):
         assert spamnb.retrain(junk).pruned == 3
     with Filter() as spamnb:
         assert spamnb.retrain(junk, rebuild=True).new == 0 and counts(spamnb) == (2, 0)
+
+
+def test_pruning_in_retrain_erases_without_rewriting_the_store(db, junk):
+    maildir(junk, messages("spam", 300))
+    with Filter(prune_keep=300, prune_floor=0) as spamnb:
+        spamnb.retrain(junk)
+        write(junk / "new" / "a", SPAM)
+        before = sql(db, "PRAGMA schema_version")  # which VACUUM raises
+        assert spamnb.retrain(junk).pruned == 1 and sql(db, "PRAGMA schema_version") == before

@@ -1,7 +1,11 @@
+import os
+import re
 import signal
 import socket
+import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from helpers import HAM, SPAM, SPAMNB, connect, counts, mbox, needs, run, running, wait_for, write
@@ -92,11 +96,19 @@ def test_a_file_is_never_replaced_by_the_socket(db, tmp_path):
     assert (tmp_path / "letter").read_bytes() == b"Dear all"
 
 
-def test_tcp_is_loopback(trained):
+def test_tcp_is_both_loopbacks(trained):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+        hosts = ["127.0.0.1", "::1"]
+    except OSError:
+        hosts = ["127.0.0.1"]
     with running(SPAMNB, "serve", "--port", "0", stderr=-1) as server:
-        host, port = server.stderr.readline().decode().split()[-1].split(":")
-        assert host == "127.0.0.1"
-        assert b"Spam: True" in ask((host, int(port)), wire("CHECK", SPAM))
+        for host in hosts:
+            address, _, port = server.stderr.readline().decode().split()[-1].rpartition(":")
+            assert address.strip("[]") == host
+            with socket.create_connection((host, int(port))) as client:
+                client.sendall(wire("CHECK", SPAM))
+                assert b"Spam: True" in reply(client)
 
 
 def test_it_sees_what_others_learn(db, serve, trained_original):
@@ -110,8 +122,11 @@ def test_it_sees_what_others_learn(db, serve, trained_original):
 
 def test_a_broken_store_still_passes_the_message(db, serve):
     write(db, b"broken" * 100)
-    out = ask(serve().socket, wire("PROCESS", SPAM))
+    server = serve("--allow-learning")
+    out = ask(server.socket, wire("PROCESS", SPAM))
     assert b"X-Spamnb: Unsure" in out and out.endswith(SPAM)
+    lesson = ask(server.socket, wire("TELL", SPAM, "Set: local", "Message-class: spam"))
+    assert lesson.startswith(b"SPAMD/1.1 74 ") and db.name.encode() not in out + lesson
 
 
 def test_one_store_per_person(trained, serve):
@@ -181,4 +196,85 @@ def test_sigterm_finishes_requests_in_hand(trained, serve):
 
 @pytest.mark.parametrize("verb", ["REPORT", "SYMBOLS", "HEADERS"])
 def test_replies_show_no_learnt_words(trained, serve, verb):
-    assert b"offer" not in ask(serve().socket, wire(verb, b"To: a\n\noffer1 offer2 offer3"))
+    out = ask(serve().socket, wire(verb, b"To: a\n\noffer1 offer2 offer3"))
+    assert out.startswith(b"SPAMD/1.1 0 EX_OK\r\nSpam: ") and b"offer" not in out
+
+
+def peak_megabytes(process):
+    return (
+        int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1e3
+    )
+
+
+def test_sigterm_is_never_missed(trained, serve):
+    for number in range(12):
+        server = serve()
+        for _ in range(number % 3):
+            ask(server.socket, wire("CHECK", SPAM))
+        # The kernel may hand a signal to any thread.
+        os.kill(max(map(int, os.listdir(f"/proc/{server.pid}/task"))), signal.SIGTERM)
+        assert server.wait(20) == 0
+
+
+def test_a_server_that_is_finishing_leaves_its_successors_socket(trained, serve):
+    old, request = serve(), wire("CHECK", SPAM)
+    client = connect(old.socket)
+    client.sendall(request[:50])
+    old.terminate()
+    wait_for(lambda: (other := connect(old.socket)) is None or other.close())
+    new = serve()
+    client.sendall(request[50:])
+    assert b"True" in reply(client) and old.wait(30) == 0
+    assert b"True" in ask(new.socket, request)
+
+
+def test_400_stalled_and_costly_clients_fit_in_memory(trained, serve):
+    server = serve("--allow-learning")
+    huge = b"X-Spamnb: forged\r\n" + SPAM + b">From a line\r\n" * 4_500_000
+    packed, middling = zlib.compress(huge), SPAM + b"line\n" * 200_000
+    lesson = wire("TELL", packed, "Compress: zlib", "Set: local", "Message-class: spam")
+    requests = [
+        *[wire("CHECK", packed, "Compress: zlib")[:-5]] * 60,  # never finished
+        *[wire("CHECK", middling)[:-5]] * 60,
+        *[wire("PROCESS", middling)] * 130,  # whose answers are never read
+        *[wire("PROCESS", zlib.compress(middling), "Compress: zlib")] * 140,
+        *[wire("PROCESS", packed, "Compress: zlib"), wire("PROCESS", huge), lesson] * 2,
+    ]
+    clients = [connect(server.socket) for _ in requests]
+    for client, request in zip(clients, requests, strict=True):
+        client.sendall(request)
+    answers = {client.recv(17) for client in clients[120:]}
+    assert b"True" in ask(server.socket, wire("CHECK", SPAM))
+    for client in clients:
+        client.close()
+    assert answers == {b"SPAMD/1.1 0 EX_OK"} and "reason" not in server.log.read_text()
+    assert peak_megabytes(server) < 150
+
+
+def test_1000_users_fit_in_memory(trained, serve):
+    server = serve("--per-user", "--allow-learning")
+    wordy = [message("spam", n, " ".join(f"w{n}x{i}." for i in range(200))) for n in range(300)]
+    run("train", "--spam", "-", input=mbox(wordy))
+    for number in range(1000):
+        user, mail = f"User: u{number}", wordy[number % 300]
+        if number % 5 == 0:
+            lesson = wire("TELL", mail, user, "Set: local", "Message-class: spam")
+            assert b"DidSet" in ask(server.socket, lesson)
+        assert b"Spam: " in ask(server.socket, wire("CHECK", mail, user))
+    assert peak_megabytes(server) < 100 and len(os.listdir(f"/proc/{server.pid}/fd")) < 100
+
+
+def test_names_that_are_not_utf_8_keep_their_own_stores(trained, serve, db):
+    address = serve("--per-user", "--allow-learning").socket
+    for name in (b"j\xf6rg", b"j\xfcrg"):
+        request = wire("TELL", SPAM, "User: NAME", "Set: local", "Message-class: spam")
+        assert b"DidSet" in ask(address, request.replace(b"NAME", name))
+    assert len(list(db.parent.glob("users/*.db"))) == 2
+
+
+def test_it_serves_where_no_thread_can_start(trained, serve):
+    code = "import threading, spamnb.cli.main as m; threading.stack_size(1 << 30); m.main()"
+    server = serve("--allow-learning", program=(sys.executable, "-c", code))
+    assert b"DidSet" in ask(server.socket, wire("TELL", SPAM, "Set: local", "Message-class: spam"))
+    assert b"Spam: " in ask(server.socket, wire("CHECK", SPAM + b"line\n" * 300_000))
+    assert "can't start new thread" in server.log.read_text()

@@ -6,7 +6,7 @@ import pytest
 from helpers import HAM, SPAM, counts, json_lines, maildir, run, sql, write
 from synthetic import message, messages
 
-from spamnb import Filter, StoreError
+from spamnb import Filter
 from spamnb.store import schema
 
 
@@ -142,8 +142,8 @@ def test_migrations_apply_wholly_or_not_at_all(trained, db, monkeypatch):
     trained.export(before)
     trained.close()
     monkeypatch.setattr(schema, "MIGRATIONS", [*released, "CREATE TABLE later (a); nonsense;"])
-    with pytest.raises(StoreError):
-        trained.check(repair=True)
+    monkeypatch.setattr(schema, "FORMAT", len(released) + 1)
+    assert "nonsense" in trained.check(repair=True)[0]
     with pytest.raises(sqlite3.OperationalError, match="no such table"):
         sql(db, "SELECT * FROM later")
     monkeypatch.setattr(schema, "MIGRATIONS", [*released, "CREATE TABLE later (a);"])

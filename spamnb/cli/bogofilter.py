@@ -2,14 +2,21 @@
 
 import os
 import sys
+from contextlib import ExitStack
 from typing import Any, NoReturn
 
 import click
 
 from spamnb import __version__
-from spamnb.cli.bogofilter_run import Job, register, score
-from spamnb.cli.process import EXIT_STATUS, fail, finish, tune_process
-from spamnb.errors import describe
+from spamnb.cli.bogofilter_run import Job, pass_unscored, register, score
+from spamnb.cli.process import (
+    EXIT_STATUS,
+    explained,
+    fail,
+    fail_if_a_library_exits,
+    finish,
+    tune_process,
+)
 from spamnb.filter import Filter
 
 _PROGRAM = "spamnb-bogofilter"
@@ -55,16 +62,16 @@ def bogofilter(paths: tuple[str, ...], **flags: Any) -> int:
     Example:
       spamnb-bogofilter -p -e < message.eml
     """
-    learn, forget = _label(flags, "register"), _label(flags, "unregister")
-    if learn and learn == forget:
-        raise click.UsageError("can't register and unregister under the same label")
-    if flags["update"] and (learn or forget):
-        raise click.UsageError("-u can't be used with -s, -n, -S or -N")
-    if paths and not flags["paths_given"]:
-        raise click.UsageError(f"extra argument {paths[0]!r}; paths need -B")
-    job = Job(paths=paths, **{name: flags[name] for name in Job._fields if name != "paths"})
-    with _open_filter(flags) as spamnb:
+    job = _job(flags, paths)
+    with ExitStack() as stack:
+        try:
+            learn, forget = _checked_labels(flags, paths)
+            spamnb = stack.enter_context(_open_filter(flags))
+        except Exception:
+            pass_unscored(job)
+            raise
         if (learn or forget) and not job.passthrough:
+            fail_if_a_library_exits()
             register(spamnb, job, learn, forget)
             return 0
         verdict = score(spamnb, job, learn, forget)
@@ -76,7 +83,7 @@ def main() -> NoReturn:
     # bogofilter's long form of -t takes yes or no.
     arguments = ["-t" if w == "--terse=yes" else w for w in sys.argv[1:] if w != "--terse=no"]
     try:
-        with bogofilter.make_context(_PROGRAM, arguments) as context:
+        with _parsed(arguments) as context:
             status = bogofilter.invoke(context)
         finish(status)
     except click.exceptions.Exit:
@@ -84,7 +91,33 @@ def main() -> NoReturn:
     except click.ClickException as error:
         fail(_PROGRAM, error.format_message())
     except (Exception, KeyboardInterrupt) as error:
-        fail(_PROGRAM, describe(error))
+        fail(_PROGRAM, explained(error))
+
+
+def _parsed(arguments: list[str]) -> click.Context:
+    try:
+        return bogofilter.make_context(_PROGRAM, list(arguments))
+    except click.ClickException:
+        lenient: dict[str, Any] = {"resilient_parsing": True, "ignore_unknown_options": True}
+        flags = bogofilter.make_context(_PROGRAM, arguments, **lenient).params
+        paths = tuple(path for path in flags["paths"] or () if not path.startswith("-"))
+        pass_unscored(_job(flags, paths))
+        raise
+
+
+def _job(flags: dict[str, Any], paths: tuple[str, ...]) -> Job:
+    return Job(paths=paths, **{name: flags[name] for name in Job._fields if name != "paths"})
+
+
+def _checked_labels(flags: dict[str, Any], paths: tuple[str, ...]) -> tuple[str | None, str | None]:
+    learn, forget = _label(flags, "register"), _label(flags, "unregister")
+    if learn and learn == forget:
+        raise click.UsageError("can't register and unregister under the same label")
+    if flags["update"] and (learn or forget):
+        raise click.UsageError("-u can't be used with -s, -n, -S or -N")
+    if paths and not flags["paths_given"]:
+        raise click.UsageError(f"extra argument {paths[0]!r}; paths need -B")
+    return learn, forget
 
 
 def _label(flags: dict[str, Any], action: str) -> str | None:

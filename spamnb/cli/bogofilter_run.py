@@ -2,13 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from typing import IO, NamedTuple
 
 from spamnb import __version__, log
-from spamnb.engine.classifier import Result, Verdict
+from spamnb.engine.classifier import Result, Verdict, unsure
 from spamnb.errors import MailboxError
 from spamnb.filter import Filter
 from spamnb.mail.stamp import stamp
@@ -17,6 +17,7 @@ from spamnb.mail.verdicts import BOGOFILTER_HEADER
 from spamnb.private import open_private
 from spamnb.sources.folders import STDIN, Skipped
 
+_UNSCORED = unsure("not scored")
 # A message's file, its first part, and the rest of it.
 Streamed = tuple[str, bytes, Iterator[bytes]]
 
@@ -64,34 +65,57 @@ def register(spamnb: Filter, job: Job, learn: str | None, forget: str | None) ->
 
 def score(spamnb: Filter, job: Job, learn: str | None, forget: str | None) -> Verdict:
     """Score every message, and return the last verdict."""
+
+    def judge(message: bytes) -> Result:
+        if learn:
+            spamnb.learn(message, learn)
+        elif forget:
+            spamnb.forget(message, forget)
+        result = spamnb.classify(message)
+        if job.update and result.verdict != "unsure":
+            spamnb.learn(message, result.verdict, automatic=True)
+        return result
+
+    if not (job.paths_given or job.paths_on_stdin) or job.mbox or job.passthrough or job.update:
+        return _each_message(job, judge)
     verdict: Verdict = "unsure"
+    for paths in job.path_groups():
+        for result in spamnb.classify_paths(paths, one_per_file=True):
+            if not isinstance(result, Skipped):
+                verdict = _report(job, result, sys.stdout.buffer)
+            elif result.is_error:
+                raise _failure(result)
+    return verdict
+
+
+def pass_unscored(job: Job) -> None:
+    """With -p the mail comes out whatever has gone wrong, since some callers ignore the status."""
+    if job.passthrough and (job.input_file or job.paths_given or not os.isatty(0)):
+        _each_message(job, lambda _: _UNSCORED)
+
+
+def _each_message(job: Job, judge: Callable[[bytes], Result]) -> Verdict:
+    verdict: Verdict = "unsure"
+    failure = None
     with ExitStack() as stack:
         out = sys.stdout.buffer
         if job.passthrough and job.output_file:
             out = stack.enter_context(open_private(job.output_file)).buffer
         for paths in job.path_groups():
-            if (job.paths_given or job.paths_on_stdin) and not (
-                job.mbox or job.passthrough or job.update
-            ):
-                for result in spamnb.classify_paths(paths, one_per_file=True):
-                    if not isinstance(result, Skipped):
-                        verdict = _report(job, result, out)
-                    elif result.is_error:
-                        raise _failure(result)
-                continue
             for path, head, rest in _messages(paths, job.mbox):
-                if learn:
-                    spamnb.learn(head, learn)
-                elif forget:
-                    spamnb.forget(head, forget)
-                result = spamnb.classify(head)._replace(source=path)
-                if job.update and result.verdict != "unsure":
-                    spamnb.learn(head, result.verdict, automatic=True)
+                try:
+                    result = judge(head)
+                except Exception as error:
+                    if not job.passthrough:
+                        raise
+                    result, failure = _UNSCORED, error
                 if job.passthrough:
                     out.writelines(stamp(head, [(BOGOFILTER_HEADER, _bogosity(result))], rest))
-                verdict = _report(job, result, out)
+                verdict = _report(job, result._replace(source=path), out)
                 for _ in rest:
                     pass
+    if failure:
+        raise failure
     return verdict
 
 

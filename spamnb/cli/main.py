@@ -10,8 +10,15 @@ import click
 
 from spamnb import __version__
 from spamnb.cli.options import store_options
-from spamnb.cli.process import EXIT_ERROR, fail, finish, tune_process
-from spamnb.errors import SettingsError, describe
+from spamnb.cli.process import (
+    EXIT_ERROR,
+    explained,
+    fail,
+    fail_if_a_library_exits,
+    finish,
+    tune_process,
+)
+from spamnb.errors import SettingsError
 
 _MODULES = {
     "train": "learning",
@@ -27,6 +34,7 @@ _MODULES = {
     "stats": "upkeep",
     "check": "upkeep",
     "backup": "upkeep",
+    "restore": "upkeep",
     "export": "upkeep",
     "import": "upkeep",
     "prune": "upkeep",
@@ -66,6 +74,8 @@ def cli(context: click.Context, /, **options: str | None) -> None:
       spamnb filter < message.eml
     """
     context.obj = options
+    if _MODULES[context.invoked_subcommand or ""] not in ("delivering", "scoring"):
+        fail_if_a_library_exits()
 
 
 def main() -> NoReturn:
@@ -81,8 +91,8 @@ def main() -> NoReturn:
         sys.exit(EXIT_ERROR)
     except click.Abort:
         fail("spamnb", "interrupted")
-    except Exception as error:
-        fail("spamnb", describe(error))
+    except (Exception, KeyboardInterrupt) as error:
+        fail("spamnb", explained(error))
 
 
 def _command_name() -> str | None:

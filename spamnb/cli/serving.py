@@ -2,12 +2,15 @@
 
 import os
 import re
+import signal
 from typing import Any
 
 import click
 
 from spamnb.cli.options import PATH, open_filter, scoring_options, store_options
-from spamnb.servers.sockets import Limits, serve, tcp_listener, unix_listener
+from spamnb.servers.scoring import Filters
+from spamnb.servers.serving import STOP_SIGNALS, Limits, serve
+from spamnb.servers.sockets import tcp_listeners, unix_listener
 from spamnb.servers.spamd import Spamd
 
 
@@ -21,7 +24,7 @@ def _octal(_context: click.Context, _option: click.Parameter, text: str) -> int:
 @click.option("--socket", "path", type=PATH, help="[default: spamnb.sock beside the store]")
 @click.option("--socket-mode", default="600", show_default=True, callback=_octal, metavar="OCTAL")
 @click.option("--port", type=click.IntRange(0, 65535), help="Listen on TCP instead, or as well.")
-@click.option("--host", help="The address for --port. [default: 127.0.0.1]")
+@click.option("--host", help="The address for --port. [default: 127.0.0.1 and ::1]")
 @click.option("--allow-learning", is_flag=True, help="Accept TELL requests.")
 @click.option("--per-user", is_flag=True, help="Let each request's User header choose the store.")
 @click.option(
@@ -59,11 +62,12 @@ def serve_command(
     if host and port is None:
         raise click.UsageError("--host needs --port")
     spamnb = open_filter(options)
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # kept until they can be acted on
     listeners = []
     if path or port is None:
         path = path or os.path.join(os.path.dirname(spamnb.settings.db), "spamnb.sock")
         listeners.append(context.with_resource(unix_listener(path, socket_mode)))
     if port is not None:
-        listeners.append(context.with_resource(tcp_listener(host or "127.0.0.1", port)))
-    spamd = Spamd(spamnb, per_user=per_user, allow_learning=allow_learning)
-    serve(listeners, spamd, Limits(max_connections, idle_timeout))
+        listeners += map(context.with_resource, tcp_listeners(host, port))
+    spamd = Spamd(Filters(spamnb, per_user), allow_learning=allow_learning)
+    serve([(listener, spamd) for listener in listeners], Limits(max_connections, idle_timeout))

@@ -1,4 +1,4 @@
-"""`spamnb stats`, `check`, `backup`, `export`, `import` and `prune`."""
+"""`spamnb stats`, `check`, `backup`, `restore`, `export`, `import` and `prune`."""
 
 import os
 import re
@@ -65,15 +65,14 @@ def stats_command(as_json: bool, **options: Any) -> None:
     help="Fail if the last training is older, such as 36h or 2d. A bare number is days.",
 )
 def check_command(repair: bool, max_age: float | None, **options: Any) -> None:
-    """Verify the store. Exits 0 if it is sound, and 3 if not.
+    """Verify the store, and the personal ones. Exits 0 if all are sound, and 3 if not.
 
     \b
     Example:
       spamnb check --max-age 2d
     """
-    spamnb = open_filter(options)
-    if faults := spamnb.check(repair=repair, max_age=max_age):
-        raise StoreError(f"{spamnb.settings.store}: {'; '.join(faults)}")
+    if faults := open_filter(options).check(repair=repair, max_age=max_age):
+        raise StoreError("; ".join(faults))
     click.echo("ok")
 
 
@@ -81,13 +80,26 @@ def check_command(repair: bool, max_age: float | None, **options: Any) -> None:
 @click.argument("path", type=PATH)
 @store_options
 def backup_command(path: str, **options: Any) -> None:
-    """Copy the store to PATH, consistently even during training.
+    """Copy the store to PATH, and the personal ones into PATH.users, even during training.
 
     \b
     Example:
       spamnb backup ~/spamnb-backup.db
     """
     open_filter(options).backup(path)
+
+
+@click.command("restore")
+@click.argument("path", type=PATH)
+@store_options
+def restore_command(path: str, **options: Any) -> None:
+    """Put the backup at PATH in the store's place. Deliveries and the server can keep running.
+
+    \b
+    Example:
+      spamnb restore ~/spamnb-backup.db
+    """
+    open_filter(options).restore(path)
 
 
 @click.command("export")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from spamnb import log
 from spamnb.engine.classifier import SPAM_POINTS, Result, unsure
-from spamnb.errors import describe
+from spamnb.errors import describe, without_paths
 from spamnb.mail import verdicts
 from spamnb.mail.message import OWN_HEADER
 from spamnb.mail.stamp import stamp
@@ -29,7 +29,7 @@ def stamped(
     """The message with X-Spamnb on top, and SpamAssassin's headers too on request."""
     value = f"{result.verdict.title()}; probability={result.probability:.6f}"
     if result.reason:
-        reason = result.reason[:_REASON_CHARS].replace('"', "'").replace("\\", "/")
+        reason = without_paths(result.reason)[:_REASON_CHARS].replace('"', "'").replace("\\", "/")
         value += f'; reason="{reason}"'
     headers = [(OWN_HEADER, value)]
     if not spam_headers:

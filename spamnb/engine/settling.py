@@ -29,7 +29,7 @@ def refit(store: Store) -> None:
     """Fit every weight from a snapshot, in an order that training can't affect, then publish."""
     from spamnb.model.refit import refit as fitted_weights
 
-    with store.reading() as session:
+    with store.snapshot() as session:
         if not session.totals.has_both_classes:
             return
         unfitted = session.unfitted

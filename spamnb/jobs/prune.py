@@ -2,21 +2,36 @@
 
 import time
 from bisect import bisect_left
+from collections import Counter
 
 from spamnb.engine.settling import settle
 from spamnb.errors import SettingsError
 from spamnb.jobs.labelled import batches
 from spamnb.jobs.train import dismiss
+from spamnb.jobs.upkeep import each_store, raise_any
 from spamnb.settings import Settings
-from spamnb.store.copying import compact
 from spamnb.store.store import Store
 
 
 def prune(store: Store, settings: Settings, dry_run: bool) -> dict[str, int]:
     if settings.prune_days is None and settings.prune_keep is None:
         raise SettingsError("say what to prune, with --days or --keep")
-    store.require()
-    with store.reading() as session:
+    dropped = Counter[str]()
+
+    def prune_one(each: Store) -> None:
+        from spamnb.store.copying import compact
+
+        dropped.update(counts := drop_oldest(each, settings, dry_run))
+        if counts.total() and not dry_run:
+            compact(each)
+
+    raise_any(each_store(store, settings, prune_one))
+    return {label: dropped[label] for label in ("spam", "ham")}
+
+
+def drop_oldest(store: Store, settings: Settings, dry_run: bool = False) -> Counter[str]:
+    """Their words are erased, and later mail takes the space. No learner waits for long."""
+    with store.snapshot() as session:
         doomed = {
             label: _oldest(session.ledger.arrivals(label == "spam"), settings)
             for label in ("spam", "ham")
@@ -26,8 +41,7 @@ def prune(store: Store, settings: Settings, dry_run: bool) -> dict[str, int]:
             for batch in batches(digests):
                 dismiss(store, batch, decided=0, is_spam=label == "spam")
         settle(store, [])
-        compact(store)
-    return {label: len(digests) for label, digests in doomed.items()}
+    return Counter({label: len(digests) for label, digests in doomed.items()})
 
 
 def _oldest(arrivals: list[tuple[float, bytes]], settings: Settings) -> list[bytes]:

@@ -12,11 +12,11 @@ from spamnb.store.store import Store
 @contextmanager
 def rebuilding(store: Store) -> Iterator[Store]:
     """A copy to work on. Whatever the store learns or forgets meanwhile is carried over."""
-    with draft_store(store, copy=True) as draft:
+    with draft_store(store, copy_of=store) as draft:
         with draft.reading() as session:
             before = _decisions(session)
         yield draft
-        with replacing(store, draft), store.reading() as live, draft.writing() as session:
+        with replacing(store, draft), store.snapshot() as live, draft.writing() as session:
             now = _decisions(live)
             differing = {digest for digest, _ in before.items() ^ now.items()}
             session.remove(list(filter(None, map(session.ledger.get, differing))))

@@ -13,7 +13,6 @@ from spamnb.sources.files import FilesSource
 from spamnb.sources.folders import STDIN, Skipped
 from spamnb.sources.maildir import MaildirSource
 from spamnb.sources.source import Source
-from spamnb.store import files
 from spamnb.store.store import Store
 
 
@@ -32,8 +31,7 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
             source = MaildirSource(found) if found.kind == "maildir" else FilesSource(found)
             sources[is_spam, source.name] = source
     followed = [(is_spam, source) for (is_spam, _), source in sources.items()]
-    store.create()
-    with files.sole_run(store.path) as is_alone:
+    with store.sole_run() as is_alone:
         if not is_alone:
             return None
         if rebuild:
@@ -48,8 +46,8 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
             with store.writing() as session:
                 session.trained_at = time.time()
         if settings.prune_days is not None or settings.prune_keep is not None:
-            from spamnb.jobs.prune import prune
+            from spamnb.jobs.prune import drop_oldest
 
-            summary.pruned = sum(prune(store, settings, dry_run=False).values())
+            summary.pruned = drop_oldest(store, settings).total()
     summary.note_missing_classes(store)
     return summary

@@ -9,7 +9,7 @@ from spamnb.store.store import Store
 
 
 def stats(store: Store, settings: Settings, telling: int) -> dict[str, Any]:
-    with store.reading() as session:
+    with store.snapshot() as session:
         totals, trained_at = session.totals, session.trained_at
         words = {
             f"{label}_words": [
@@ -23,7 +23,7 @@ def stats(store: Store, settings: Settings, telling: int) -> dict[str, Any]:
         "db": settings.store,
         "config": settings.config,
         "users": settings.users,
-        "bytes": os.path.getsize(store.path) if store.exists() else 0,
+        "bytes": os.path.getsize(store.path) if os.path.isfile(store.path) else 0,
         "spam": totals.spam,
         "ham": totals.ham,
         "words": totals.words,

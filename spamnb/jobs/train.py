@@ -42,7 +42,7 @@ def train(
     taken_as_ham: set[bytes] = set()
     in_bulk = True
     for batch in batches(_found(settings, summary, progress, attached)):
-        with store.writing() as session:
+        with store.writing(in_bulk=len(batch) > _HAND_PATHS) as session:
             now, lessons = time.time(), []
             for item, is_spam, is_by_hand in batch:
                 case = _case(session, item, is_spam, is_by_hand or force, taken_as_ham)

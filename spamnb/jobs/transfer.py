@@ -1,6 +1,7 @@
 """The whole model as text. docs/store.md defines the format."""
 
 import math
+import os
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -26,7 +27,7 @@ _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
 
 def export_model(store: Store, out: TextIO) -> None:
     store.require()
-    with store.reading() as session:
+    with store.snapshot() as session:
         training = f"{session.trained_at or 0} {session.unfitted} {session.totals.spam_streak}"
         out.write(f"{_FIRST_LINE}\ntraining {training}\n")
         for batch in batches(session.ledger):
@@ -41,13 +42,22 @@ def export_model(store: Store, out: TextIO) -> None:
         out.write(f"end {session.totals.spam + session.totals.ham}\n")
 
 
+def can_export(store: Store) -> bool:
+    try:
+        with open(os.devnull, "w", encoding="utf-8") as nowhere:
+            export_model(store, nowhere)
+    except (StoreError, ValueError, TypeError):  # damaged rows may hold anything
+        return False
+    return True
+
+
 def import_model(store: Store, source: TextIO, replace: bool) -> None:
     """The store changes only once the whole text has been read and found sound."""
     _refuse_to_overwrite(store, replace)
-    with draft_store(store, copy=False) as draft:
+    with draft_store(store) as draft:
         reader = _Reader()
         for batch in batches(_lines(source)):
-            with draft.writing() as session:
+            with draft.writing(in_bulk=True) as session:
                 reader.read(session, batch)
         if not reader.has_ended:
             raise StoreError("the export is cut short: it has no `end` line")

@@ -20,6 +20,8 @@ _MAIL_HEADER = re.compile(
 _OWN_NAME = OWN_HEADER.lower().encode()
 _OWN_FIELD = re.compile(rb"^%b[ \t]*+:.*+(?:\n[ \t].*+)*\n?" % _OWN_NAME, re.I | re.M)
 _ENVELOPE = re.compile(rb">?From [^\n]{0,1000}+\n")
+# Only text without real headers can be parsed otherwise for having been stamped, and that is short.
+_COPIED_BYTES = 1 << 20
 _TIME = re.compile(rb" \d\d:\d\d:\d\d ")
 
 
@@ -34,11 +36,14 @@ class Message(NamedTuple):
 
 def parse(data: bytes) -> Message:
     """Parse mail as delivered or saved. Text that has no mail headers is all body."""
-    data = _without_own_header(data[: limits.MESSAGE_BYTES])
+    data = data[: limits.MESSAGE_BYTES]
+    if len(data) <= _COPIED_BYTES:
+        data = _without_own_header(data)
     if len(data) <= limits.TEXT_BYTES and b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    envelope = _ENVELOPE.match(data)
-    start = envelope.end() if envelope else 0
+    start = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0
+    if envelope := _ENVELOPE.match(data, start):
+        start = envelope.end()
     message = parse_entity(data, start, len(data), limits.HEADER_BYTES)
     if _MAIL_HEADER.search(data, start, min(message.start, start + limits.HEADER_BYTES)):
         return message

@@ -3,9 +3,10 @@
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
-from spamnb.mail.stream import CHUNK_BYTES, Read
+from spamnb.errors import without_paths
+from spamnb.servers.client import PIECE_BYTES, Client, Spool
 
 MAX_MESSAGE_BYTES = 64 << 20
 MAX_HEADER_BYTES = 16 << 10
@@ -22,6 +23,7 @@ STATUS = {
 }
 VERBS_WITHOUT_MESSAGE = ("PING", "SKIP")
 _VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "TELL")
+_HEADERS = ("content-length", "compress", "user", "set", "remove", "message-class")
 _REQUEST_LINE = re.compile(r"([A-Z_]+) SPAMC/(\d)\.(\d{1,3})\s*")
 
 
@@ -34,35 +36,60 @@ class RequestError(Exception):
 
 
 class Request(NamedTuple):
+    """`body` is kept as it was sent, so compressed data never fills memory or disk."""
+
     verb: str
     version: tuple[int, int]
     headers: dict[str, str]
+    body: Spool
+
+    def pieces(self) -> Iterator[bytes]:
+        return _inflated(self.body.pieces()) if "compress" in self.headers else self.body.pieces()
+
+    def size(self, at_most: int = MAX_MESSAGE_BYTES + 1) -> int:
+        """The message's size, counted no further than `at_most`."""
+        if "compress" not in self.headers:
+            return self.body.size
+        size = 0
+        for piece in self.pieces():
+            if _checked_size(size := size + len(piece)) >= at_most:
+                break
+        return size
 
 
-def read_request(read: Read, message: IO[bytes]) -> Request | None:
-    """Read one request, writing its message to `message`. None if the client sent nothing."""
-    lines = _Lines(read)
-    if not (first := lines.next()) and not lines.seen:
+async def read_request(client: Client, body: Spool) -> Request | None:
+    """Read one request, writing its message to `body`. None if the client sent nothing."""
+    lines = _Lines(client)
+    if not (first := await lines.next()) and not lines.seen:
         return None
     found = _REQUEST_LINE.fullmatch(first or "")
     if not found or found[1] not in _VERBS + VERBS_WITHOUT_MESSAGE:
         raise RequestError("EX_PROTOCOL", "bad request line")
-    request = Request(found[1], (int(found[2]), int(found[3])), {})
+    request = Request(found[1], (int(found[2]), int(found[3])), {}, body)
     if request.verb in VERBS_WITHOUT_MESSAGE:
         return request
-    while line := lines.next():
+    while line := await lines.next():
         name, colon, value = line.partition(":")
         if not colon:
             raise RequestError("EX_PROTOCOL", "bad header line")
-        request.headers[name.strip().lower()] = value.strip()
+        if (name := name.strip().lower()) in _HEADERS and (value := value.strip(" \t")):
+            request.headers[name] = value
     if line is None:
         raise RequestError("EX_PROTOCOL", "request ended within its headers")
-    chunks = _body(read, lines.rest, _content_length(request.headers))
-    if compression := request.headers.get("compress"):
-        if compression.lower() != "zlib":
-            raise RequestError("EX_PROTOCOL", "unknown compression")
-        chunks = _inflated(chunks)
-    message.writelines(_within_limit(chunks))
+    if request.headers.get("compress", "zlib").lower() != "zlib":
+        raise RequestError("EX_PROTOCOL", "unknown compression")
+    # Without a length, the message ends when the client shuts down its side.
+    length = _content_length(request.headers)
+    body.write(lines.rest[:length])
+    del lines
+    while length is None or body.size < length:
+        if not (piece := await client.receive()):
+            if length is None:
+                break
+            raise RequestError("EX_PROTOCOL", "message shorter than its Content-length")
+        body.write(piece if length is None else piece[: length - body.size])
+        del piece  # or each stalled client would hold one
+        _checked_size(body.size)
     return request
 
 
@@ -72,19 +99,20 @@ def reply_head(headers: Mapping[str, object]) -> bytes:
 
 
 def error_reply(error: RequestError) -> bytes:
-    return f"SPAMD/1.1 {STATUS[error.status]} {error.status} {error}\r\n".encode()
+    line = f"SPAMD/1.1 {STATUS[error.status]} {error.status} {without_paths(str(error))}\r\n"
+    return line.encode("ascii", "replace")
 
 
 class _Lines:
-    def __init__(self, read: Read) -> None:
-        self._read = read
+    def __init__(self, client: Client) -> None:
+        self._client = client
         self.rest = b""
         self.seen = 0
 
-    def next(self) -> str | None:
+    async def next(self) -> str | None:
         """The next line without its ending, or None at the end of input."""
         while b"\n" not in self.rest and self.seen + len(self.rest) <= MAX_HEADER_BYTES:
-            if not (chunk := self._read(MAX_HEADER_BYTES)):
+            if not (chunk := await self._client.receive(PIECE_BYTES)):
                 self.seen += len(self.rest)
                 return None
             self.rest += chunk
@@ -92,7 +120,7 @@ class _Lines:
         self.seen += len(line) + 1
         if self.seen > MAX_HEADER_BYTES:
             raise RequestError("EX_PROTOCOL", f"request headers over {MAX_HEADER_BYTES} bytes")
-        return line.removesuffix(b"\r").decode("utf-8", "replace")
+        return line.removesuffix(b"\r").decode("utf-8", "surrogateescape")
 
 
 def _content_length(headers: Mapping[str, str]) -> int | None:
@@ -103,38 +131,17 @@ def _content_length(headers: Mapping[str, str]) -> int | None:
     return _checked_size(int(text))
 
 
-def _body(read: Read, first: bytes, length: int | None) -> Iterator[bytes]:
-    """`length` bytes, or without one, all until the client shuts down its side."""
-    received = len(first := first[:length])
-    yield first
-    while length is None or received < length:
-        chunk = read(CHUNK_BYTES if length is None else min(CHUNK_BYTES, length - received))
-        if not chunk and length is None:
-            return
-        if not chunk:
-            raise RequestError("EX_PROTOCOL", "message shorter than its Content-length")
-        received = _checked_size(received + len(chunk))
-        yield chunk
-
-
 def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
     inflater = zlib.decompressobj()
     try:
         for chunk in chunks:
-            while not inflater.eof and (data := inflater.decompress(chunk, CHUNK_BYTES)):
+            while not inflater.eof and (data := inflater.decompress(chunk, PIECE_BYTES)):
                 yield data
                 chunk = inflater.unconsumed_tail
     except zlib.error:
         raise RequestError("EX_PROTOCOL", "bad zlib data") from None
     if not inflater.eof:
         raise RequestError("EX_PROTOCOL", "zlib data cut short")
-
-
-def _within_limit(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    size = 0
-    for chunk in chunks:
-        size = _checked_size(size + len(chunk))
-        yield chunk
 
 
 def _checked_size(size: int) -> int:

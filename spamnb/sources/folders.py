@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 from spamnb.errors import MailboxError, describe
 
 STDIN = "-"
-StrPath = str | os.PathLike[str]
 Kind = Literal["maildir", "mh", "files"]
 
 SUBFOLDER = "a Maildir subfolder (see --subfolders)"

@@ -2,14 +2,14 @@
 
 import os
 import stat
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Literal, TypeVar
 
-from spamnb.errors import MailboxError, SpamnbError
+from spamnb.errors import MailboxError
 from spamnb.mail.content import refusal
-from spamnb.sources.folders import STDIN, Folder, Skipped, StrPath, require_paths, walk
+from spamnb.sources.folders import STDIN, Folder, Skipped, require_paths, walk
 from spamnb.sources.reader import Mail, MailFile, files_in, read_file
 from spamnb.sources.source import Item
 
@@ -25,17 +25,6 @@ _CHUNK_BYTES = 4 << 20
 # A larger file may be an mbox, which is streamed to the workers message by message.
 _WHOLE_FILE_BYTES = 256 << 10
 _MAX_WORKERS = 16
-
-_worker_job: Job[Any]
-
-
-def as_paths(paths: StrPath | Iterable[StrPath]) -> list[str]:
-    if isinstance(paths, str | os.PathLike):
-        paths = [paths]
-    names = [os.fspath(path) for path in paths]
-    if not all(isinstance(name, str) for name in names):
-        raise TypeError("a path is a str or a Path, not bytes")
-    return names
 
 
 def sources_under(paths: list[str], one_per_file: bool = False) -> Iterator[MailFile | Skipped]:
@@ -78,21 +67,27 @@ def only_message(path: str) -> Mail:
 def map_mail(
     sources: Iterable[tuple[Tag, Item]],
     job: Job[Product],
-    before_fork: Callable[[], None] = lambda: None,
+    job_in_workers: Job[Product] | Literal["same", "none"] = "same",
 ) -> Iterator[tuple[Tag, Product | Skipped]]:
-    """The job's product for each message, beside the tag of its source."""
+    """The job's product for each message, beside the tag of its source.
+
+    Workers get their job through pickle, so it may need another form there, or have none.
+    """
     items = _with_mailboxes_opened(sources)
     for item in islice(items, _BEFORE_WORKERS):
         yield from _run(job, [item])
     chunks = _chunks(items)
     opening = list(islice(chunks, 2))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if len(opening) < 2 or (cores or 1) == 1:
+    if len(opening) < 2 or (cores or 1) == 1 or job_in_workers == "none":
         for chunk in chain(opening, chunks):
             yield from _run(job, chunk)
     else:
-        before_fork()
-        yield from _in_workers(chain(opening, chunks), job, min(cores or 1, _MAX_WORKERS))
+        from spamnb.sources.workers import in_workers
+
+        work = partial(_run_whole, job if job_in_workers == "same" else job_in_workers)
+        for products in in_workers(work, chain(opening, chunks), min(cores or 1, _MAX_WORKERS)):
+            yield from products
 
 
 def _with_mailboxes_opened(sources: Iterable[tuple[Tag, Item]]) -> Iterator[tuple[Tag, Item]]:
@@ -132,51 +127,14 @@ def _run(
             yield tag, mail if isinstance(mail, Skipped) else next(products)
 
 
+def _run_whole(
+    job: Job[Product], chunk: list[tuple[Tag, Item]]
+) -> list[tuple[Tag, Product | Skipped]]:
+    return list(_run(job, chunk))
+
+
 def _read(chunk: Iterable[tuple[Tag, Item]]) -> Iterator[tuple[Tag, Mail | Skipped]]:
     for tag, source in chunk:
         for mail in read_file(source) if isinstance(source, MailFile) else [source]:
             is_deleted = isinstance(mail, Mail) and mail.flags.deleted
             yield tag, Skipped(mail.source, DELETED) if is_deleted else mail
-
-
-def _in_workers(
-    chunks: Iterable[list[tuple[Tag, Item]]], job: Job[Product], workers: int
-) -> Iterator[tuple[Tag, Product | Skipped]]:
-    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    # Forked, so that the job needn't be pickled and callers need no `__main__` guard.
-    pool = ProcessPoolExecutor(workers, get_context("fork"), _start_worker, (job,))
-    # Deep enough to keep the workers busy while the caller commits a batch.
-    pending: deque[Future[list[Any]]] = deque()
-    try:
-        for chunk in chunks:
-            pending.append(pool.submit(_work, chunk))
-            while pending and (pending[0].done() or len(pending) > 8 + 2 * workers):
-                yield from pending.popleft().result()
-        while pending:
-            yield from pending.popleft().result()
-    except BrokenExecutor as error:
-        raise SpamnbError("a worker process was killed; is memory short?") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker(job: Job[Any]) -> None:
-    import signal
-    import threading
-    from multiprocessing import parent_process
-
-    def exit_with_parent() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    global _worker_job
-    _worker_job = job
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
-
-
-def _work(chunk: list[tuple[Any, Item]]) -> list[Any]:
-    return list(_run(_worker_job, chunk))

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlite_utils import Database
 
+from spamnb.errors import damage_report
 from spamnb.model.refit import class_counts
 from spamnb.store import files, schema
 from spamnb.store.ledger import Ledger
+from spamnb.store.session import new_revision
 from spamnb.store.store import Store
 
 
@@ -24,12 +26,17 @@ class _Audit(NamedTuple):
     count_sizes: set[tuple[int, int, int]] | None
 
 
+def damage(store: Store) -> list[str]:
+    """What is wrong with the file itself. `repair` can't mend that."""
+    with store.raw_snapshot() as connection:
+        return _damage(connection)
+
+
 def faults(store: Store) -> list[str]:
-    with files.named_errors(store.path), closing(files.connect(store.path, writable=False)) as link:
-        link.execute("BEGIN")
-        if damage := _damage(link):
-            return damage
-        audit = _audit(link)
+    with store.raw_snapshot() as connection:
+        if findings := _damage(connection):
+            return findings
+        audit = _audit(connection)
     found = {
         f"{len(audit.wrong_words)} words' counts differ from the ledger": audit.wrong_words,
         f"{len(audit.lost_ids)} words in the ledger are missing": audit.lost_ids,
@@ -43,28 +50,35 @@ def faults(store: Store) -> list[str]:
 
 def repair(store: Store) -> None:
     """Derive the counts again. Words that the vocabulary has lost are dropped from the ledger."""
-    with store.connected() as connection:
-        if _damage(connection):
-            return
-        with files.turn(store.path):
-            connection.execute("BEGIN IMMEDIATE")
-        with connection:
+    if damage(store):
+        return
+    with store.raw_writing() as connection:
+        audit = _audit(connection)
+        if audit.lost_ids:
+            _drop_from_ledger(Ledger(connection), audit.lost_ids)
             audit = _audit(connection)
-            if audit.lost_ids:
-                _drop_from_ledger(Ledger(connection), audit.lost_ids)
-                audit = _audit(connection)
-            _write(connection, audit)
+        _write(Database(connection, execute_plugins=False), audit)
 
 
 def _damage(connection: sqlite3.Connection) -> list[str]:
-    findings = [row[0] for row in connection.execute("PRAGMA integrity_check(3)")]
+    try:
+        findings = [row[0] for row in connection.execute("PRAGMA main.integrity_check(1)")]
+    except sqlite3.DatabaseError as error:
+        if files.error_code(error) != "SQLITE_CORRUPT":
+            raise
+        findings = [str(error)]
     if findings == ["ok"]:
-        with closing(sqlite3.connect(":memory:")) as fresh:
-            schema.migrate(fresh, 0)
-            wanted, held = (Database(each, execute_plugins=False) for each in (fresh, connection))
-            missing = set(wanted.table_names()) - set(held.table_names())
-        findings = [f"table {name} is missing" for name in sorted(missing)]
-    return [f"the store is damaged ({finding}); restore a backup" for finding in findings]
+        held = Database(connection, execute_plugins=False)
+        with closing(Database(memory=True, execute_plugins=False)) as wanted:
+            (found,) = connection.execute("PRAGMA user_version").fetchone()
+            wanted.executescript("".join(schema.MIGRATIONS[:found]))
+            findings = [f"{part} is missing" for part in sorted(_parts(wanted) - _parts(held))]
+    return [damage_report(finding.rpartition("\n")[2]) for finding in findings[:1]]
+
+
+def _parts(database: Database) -> set[str]:
+    """Its tables' columns, by name."""
+    return {f"{table.name}.{column}" for table in database.tables for column in table.columns_dict}
 
 
 def _audit(connection: sqlite3.Connection) -> _Audit:
@@ -108,19 +122,18 @@ def _drop_from_ledger(ledger: Ledger, lost: set[int]) -> None:
         ledger.add(entry._replace(word_ids=[word for word in entry.word_ids if word not in lost]))
 
 
-def _write(connection: sqlite3.Connection, audit: _Audit) -> None:
-    run = connection.execute
-    connection.executemany(
-        "UPDATE words SET spam = ?, ham = ?, weight = ? WHERE id = ?", audit.wrong_words
-    )
-    run("DELETE FROM words WHERE spam = 0 AND ham = 0")
+def _write(database: Database, audit: _Audit) -> None:
+    words, totals, sizes = map(database.table, ("words", "totals", "count_sizes"))
+    for spam, ham, weight, word in audit.wrong_words:
+        words.update(word, {"spam": spam, "ham": ham, "weight": weight})
+    words.delete_where("spam = 0 AND ham = 0")
     if audit.count_sizes is not None:
-        run("DELETE FROM count_sizes")
-        connection.executemany("INSERT INTO count_sizes VALUES (?, ?, ?)", audit.count_sizes)
-    if audit.totals is not None:
-        run(
-            "INSERT INTO totals SELECT 0, 0, 0, 0, 0, 0, NULL "
-            "WHERE NOT EXISTS (SELECT * FROM totals)"
+        sizes.delete_where()
+        sizes.insert_all(
+            dict(zip(sizes.columns_dict, row, strict=True)) for row in audit.count_sizes
         )
-        run("UPDATE totals SET (spam, ham, words) = (?, ?, ?)", audit.totals)
-    run("UPDATE totals SET revision = random()")
+    row = next(totals.rows, dict.fromkeys(totals.columns_dict, 0))
+    if audit.totals is not None:
+        row.update(zip(("spam", "ham", "words"), audit.totals, strict=True))
+    totals.delete_where()
+    totals.insert(row | {"revision": new_revision()})

@@ -1,41 +1,55 @@
-"""Copying whole stores, and compacting one."""
+"""Copying whole stores, putting one in another's place, and compacting."""
 
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
-from spamnb.errors import StoreError
+from sqlite_utils import Database
+
+from spamnb.errors import DamagedStoreError, StoreError
 from spamnb.private import make_folders, private_draft, private_replacement
-from spamnb.store import files
-from spamnb.store.store import Store
+from spamnb.store import audit, files, locks, schema
+from spamnb.store.store import ScratchStore, Store
+
+DAMAGED_SUFFIX = ".damaged"
 
 
-def backup(store: Store, path: str | os.PathLike[str], shared: str) -> None:
-    """Write a consistent copy, as one self-contained file. Writers carry on meanwhile."""
+def backup(store: Store, path: str) -> None:
+    """Write a consistent copy as one file, if the copy is sound. Writers carry on meanwhile."""
     store.require()
     target = os.path.realpath(path)
-    if target in (store.path, os.path.realpath(shared)):
-        raise StoreError(f"{target}: is the store in use; back up to another path")
     if os.path.exists(target + "-wal"):
         raise StoreError(
             f"{target}: has a -wal file, so it is used as a store; choose another path"
         )
     if files.identify(target):
-        with files.named_errors(target):  # an earlier backup may be replaced, but nothing else
+        # An earlier backup may be replaced, even a damaged one, but nothing else.
+        with suppress(DamagedStoreError), files.named_errors(target):
             files.connect(target, writable=False).close()
     with private_replacement(target) as draft:
-        _copy_to_file(store, draft)
+        with store.raw_snapshot() as source, closing(sqlite3.connect(draft)) as copy:
+            source.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")  # readable without side files
+        if faults := audit.faults(Store(draft)):
+            raise StoreError(f"{store.path}: not backed up: {'; '.join(faults)}")
 
 
 @contextmanager
-def draft_store(store: Store, *, copy: bool) -> Iterator[Store]:
-    """A temporary store beside this one: a copy of it, or empty."""
-    make_folders(os.path.dirname(store.path))
-    with private_draft(store.path) as path, closing(Store(path)) as draft:
-        if copy and store.exists():
-            _copy_to_file(store, path)
-        yield draft
+def draft_store(store: Store, copy_of: Store | None = None) -> Iterator[Store]:
+    """A store to work on, on this one's disk. It has no name, so a kill leaves nothing behind."""
+    if isinstance(store, ScratchStore):
+        connection = sqlite3.connect(store.path, isolation_level=None)
+    else:
+        make_folders(os.path.dirname(store.path))
+        with private_draft(store.path) as path:
+            connection = sqlite3.connect(path, isolation_level=None)
+    with closing(connection):
+        with files.named_errors(store.path):
+            connection.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;")
+            connection.execute("PRAGMA secure_delete = ON")
+            schema.migrate(connection, _copy_rows(copy_of, connection) if copy_of else 0)
+        yield ScratchStore(connection, name=store.path)
 
 
 @contextmanager
@@ -44,25 +58,79 @@ def replacing(store: Store, draft: Store) -> Iterator[None]:
 
     The file stays the same, so its owner and mode are kept, and readers never notice.
     """
-    with store.connected() as target, files.turn(store.path):
+    with store.alone() as target:
         target.executescript("BEGIN IMMEDIATE; COMMIT")  # waits for the writer now at work
         yield
-        with draft.connected() as source, files.named_errors(store.path):
+        with draft.alone() as source:
             source.backup(target)
+        files.empty_log(target)
+
+
+def restore(store: Store, source: Store) -> None:
+    """Give the store a backup's contents, if the backup is sound."""
+    source.require()
+    if faults := audit.faults(source):
+        raise StoreError(f"{source.path}: not restored: {'; '.join(faults)}")
+    with draft_store(store, copy_of=source) as draft:
+        if _is_wrecked(store):
+            _replace_file(store, draft)
+        else:
+            with replacing(store, draft):
+                pass
 
 
 def compact(store: Store) -> None:
-    """Give free space back, leaving no trace of removed words."""
-    from sqlite_utils import Database
-
-    with store.connected() as connection, files.turn(store.path):
+    """Give free space back."""
+    with store.alone() as connection:
         Database(connection, execute_plugins=False).vacuum()
-        connection.execute(f"PRAGMA busy_timeout = {files.READ_TIMEOUT_SECONDS * 1000}")
-        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        connection.execute(f"PRAGMA busy_timeout = {files.WRITE_TIMEOUT_SECONDS * 1000}")
+        files.empty_log(connection)
 
 
-def _copy_to_file(store: Store, path: str) -> None:
-    with store.reading() as session, closing(sqlite3.connect(path)) as copy:
-        session.connection.backup(copy)
-        copy.execute("PRAGMA journal_mode = DELETE")  # readable without side files
+def _copy_rows(store: Store, copy: sqlite3.Connection) -> int:
+    """Returns the format. SQLite's own backup would bring along the log, which needs a name."""
+    with store.raw_snapshot() as source:
+        copy.executescript(
+            "".join(schema.MIGRATIONS[: (found := schema.format_of(source, store.path))])
+        )
+        copy.execute("BEGIN")
+        for table in Database(copy, execute_plugins=False).tables:
+            copy.execute(f"DELETE FROM {table.name}")
+            copy.executemany(
+                f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(table.columns))})",
+                source.execute(f"SELECT * FROM main.{table.name}"),
+            )
+        copy.execute("COMMIT")
+    return found
+
+
+def _is_wrecked(store: Store) -> bool:
+    """Another program's database, or a newer spamnb's, is an error instead."""
+    try:
+        return store.exists() and bool(audit.damage(store))
+    except DamagedStoreError:
+        return True
+    except StoreError as error:
+        if files.error_code(error.__cause__) == "SQLITE_NOTADB":
+            return True
+        raise
+
+
+def _replace_file(store: Store, draft: Store) -> None:
+    """SQLite can't write to the file, so a new one takes its name. Those who use it will follow."""
+    store.close()
+    with private_draft(store.path) as path:
+        with draft.alone() as source, closing(sqlite3.connect(path)) as copy:
+            source.backup(copy)
+            copy.execute("PRAGMA journal_mode = WAL")
+        locks.match_access(path, os.stat(store.path))
+        with locks.turn(store.path):
+            # It may hold what was learnt since the backup, or may never have been a store.
+            for suffix in ("", "-wal"):
+                with suppress(FileNotFoundError):
+                    os.unlink(store.path + DAMAGED_SUFFIX + suffix)
+                with suppress(FileNotFoundError):
+                    os.link(store.path + suffix, store.path + DAMAGED_SUFFIX + suffix)
+            locks.remove_log(store.path)
+            os.replace(path, store.path)
+    with store.alone():  # brings the side files back for read-only users
+        pass

@@ -1,23 +1,19 @@
-"""The store's files: creating them privately, sharing them with readers, and taking turns."""
+"""The store's file: creating it privately, connecting to it, and naming what goes wrong."""
 
-import fcntl
 import os
 import sqlite3
 import stat
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from spamnb.errors import StoreError, describe
-from spamnb.private import make_folders, private_replacement
-from spamnb.store import schema
+from spamnb.errors import DamagedStoreError, StoreError, describe
+from spamnb.private import make_folders, private_replacement, sweep_drafts
+from spamnb.store import locks, schema
 
-READ_TIMEOUT_SECONDS = 2
-WRITE_TIMEOUT_SECONDS = 60
-_WAL_FILES = ("-wal", "-shm")
-_TURN_FILE, _RUN_FILE = "-lock", "-retrain"
+_READ_TIMEOUT_SECONDS = 2
+_WRITE_TIMEOUT_SECONDS = 60
 _CAUSES = {
-    "SQLITE_CORRUPT": "the store is damaged ({}); restore a backup",
-    "SQLITE_NOTADB": "not a spamnb store ({})",
+    "SQLITE_NOTADB": "not a spamnb store ({}); if it was one, see `spamnb restore`",
     "SQLITE_IOERR": "{}; is the disk full, or a file size limit set?",
     "SQLITE_CANTOPEN": "{}; check the permissions of the store and its -wal and -shm files",
 }
@@ -29,8 +25,13 @@ def named_errors(path: str) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+        if (code := error_code(error)) == "SQLITE_CORRUPT":
+            raise DamagedStoreError(path, str(error)) from error
         raise StoreError(f"{path}: {_CAUSES.get(code, '{}').format(error)}") from error
+
+
+def error_code(error: BaseException | None) -> str:
+    return "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
 
 
 def identify(path: str) -> tuple[int, int] | None:
@@ -47,43 +48,69 @@ def identify(path: str) -> tuple[int, int] | None:
         return status.st_dev, status.st_ino
     # An empty file is a place kept for a store, as by mktemp, unless a store has been there.
     if os.path.exists(path + "-shm"):
-        raise StoreError(f"{path}: the store is damaged (truncated to nothing); restore a backup")
+        raise DamagedStoreError(path, "truncated to nothing")
     return None
 
 
-def connect(path: str, *, writable: bool) -> sqlite3.Connection:
+def version(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_mtime_ns, status.st_size
+
+
+def is_log_empty(path: str) -> bool:
+    try:
+        return not os.path.getsize(path + "-wal")
+    except FileNotFoundError:
+        return True
+
+
+def connect(path: str, *, writable: bool, immutable: bool = False) -> sqlite3.Connection:
     # No mmap: a store truncated under a mapping would kill the process, and the mail with it.
     quoted = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     connection = sqlite3.connect(
-        f"file://{quoted}?mode={'rw' if writable else 'ro'}",
+        f"file://{quoted}?mode={'rw' if writable else 'ro'}&immutable={immutable:d}",
         uri=True,
-        timeout=WRITE_TIMEOUT_SECONDS if writable else READ_TIMEOUT_SECONDS,
+        timeout=_WRITE_TIMEOUT_SECONDS if writable else _READ_TIMEOUT_SECONDS,
         isolation_level=None,
         check_same_thread=False,
     )
     try:
-        version = schema.format_of(connection, path)
-        connection.execute(f"PRAGMA cache_size = -{64_000 if writable else 8_000}")  # in kB
+        found = schema.format_of(connection, path)
         if writable:
-            _prepare_writer(connection, path, version)
+            _prepare_writer(connection, path, found)
         else:
-            schema.present_as_current(connection, version)
+            schema.present_as_current(connection, found)
     except BaseException:
         connection.close()
         raise
     return connection
 
 
+def connect_reader(path: str) -> tuple[sqlite3.Connection, tuple[int, int] | None]:
+    """A connection, and the file's `version` if it is read without locks and so mustn't change.
+
+    Other programs delete the side files as they close, and a read-only user can't make them again.
+    Where the log is empty the file itself holds everything.
+    """
+    try:
+        return connect(path, writable=False), None
+    except sqlite3.OperationalError as error:
+        before = version(path)
+        if error_code(error) not in ("SQLITE_CANTOPEN", "SQLITE_READONLY"):
+            raise
+        if not is_log_empty(path):  # a writer has just come, and brought them
+            return connect(path, writable=False), None
+        return connect(path, writable=False, immutable=True), before
+
+
 def create(path: str) -> None:
     """Make an empty store, unless another process just did. It appears whole or not at all."""
     try:
         make_folders(os.path.dirname(path))
-        with turn(path):
+        with locks.turn(path):
             if identify(path):
                 return
-            for suffix in _WAL_FILES:  # those of a deleted store must not be replayed into this one
-                with suppress(FileNotFoundError):
-                    os.unlink(path + suffix)
+            locks.remove_log(path)
             with private_replacement(path) as draft, closing(sqlite3.connect(draft)) as connection:
                 schema.migrate(connection, 0)
                 connection.execute("PRAGMA journal_mode = WAL")
@@ -91,41 +118,13 @@ def create(path: str) -> None:
         raise StoreError(f"{path}: can't create the store: {describe(error)}") from error
 
 
-@contextmanager
-def turn(path: str) -> Iterator[None]:
-    """Queue for the right to start writing.
-
-    SQLite's own lock has no queue, so back-to-back batches would starve everyone else.
-    """
-    with _lock_file(path, _TURN_FILE, os.O_RDONLY) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
-@contextmanager
-def sole_run(path: str) -> Iterator[bool]:
-    """Whether no other process is inside this block for the store."""
-    with _lock_file(path, _RUN_FILE, os.O_RDWR) as lock:
-        _match_side_files(path)
-        try:
-            # Unlike flock, this isn't inherited by workers, which could outlive a killed run.
-            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_alone = True
-        except (BlockingIOError, PermissionError):
-            is_alone = False
-        yield is_alone
-
-
-@contextmanager
-def _lock_file(path: str, suffix: str, access: int) -> Iterator[int]:
+def empty_log(connection: sqlite3.Connection, seconds: float = _READ_TIMEOUT_SECONDS) -> bool:
+    """Until this has worked, both the log and the file may hold what was erased."""
+    connection.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
     try:
-        lock = os.open(path + suffix, access | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    except OSError as error:
-        raise StoreError(f"{path}: can't write to the store: {describe(error)}") from error
-    try:
-        yield lock
+        return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
     finally:
-        os.close(lock)
+        connection.execute(f"PRAGMA busy_timeout = {_WRITE_TIMEOUT_SECONDS * 1000}")
 
 
 def close_writer(connection: sqlite3.Connection, path: str) -> None:
@@ -135,34 +134,14 @@ def close_writer(connection: sqlite3.Connection, path: str) -> None:
             connection.execute("ROLLBACK")
         with closing(connect(path, writable=False)):  # SQLite deletes them if a writer closes last
             with closing(connection):
-                connection.execute("PRAGMA busy_timeout = 100")
-                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                empty_log(connection, seconds=0.1)
 
 
-def _prepare_writer(connection: sqlite3.Connection, path: str, version: int) -> None:
-    if version < len(schema.MIGRATIONS) or _journal_mode(connection) != "wal":
-        with turn(path):
+def _prepare_writer(connection: sqlite3.Connection, path: str, found: int) -> None:
+    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
+    if found < schema.FORMAT or connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
+        with locks.turn(path):
             connection.execute("PRAGMA journal_mode = WAL")
             schema.migrate(connection, schema.format_of(connection, path))
-    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
-    with _lock_file(path, _TURN_FILE, os.O_RDONLY):
-        _match_side_files(path)
-
-
-def _journal_mode(connection: sqlite3.Connection) -> str:
-    return str(connection.execute("PRAGMA journal_mode").fetchone()[0])
-
-
-def _match_side_files(path: str) -> None:
-    """Give the side files the store's owner and mode, so that one chmod or chown is enough."""
-    store = os.stat(path)
-    for suffix in (*_WAL_FILES, _TURN_FILE, _RUN_FILE):
-        with suppress(OSError, NotImplementedError):  # only root or their owner may
-            side = os.lstat(path + suffix)
-            if not stat.S_ISREG(side.st_mode) or side.st_nlink > 1:
-                continue
-            if side.st_mode != store.st_mode:
-                os.chmod(path + suffix, stat.S_IMODE(store.st_mode), follow_symlinks=False)
-            if (side.st_uid, side.st_gid) != (store.st_uid, store.st_gid):
-                owner = store.st_uid if os.geteuid() == 0 else -1
-                os.chown(path + suffix, owner, store.st_gid, follow_symlinks=False)
+        sweep_drafts(path)
+    locks.match_side_files(path)

@@ -36,7 +36,9 @@ class Ledger:
         self._run = connection.execute
 
     def __iter__(self) -> Iterator[Entry]:
-        return map(_entry, self._run("SELECT * FROM messages ORDER BY digest"))
+        """By digest, but not through its index, so that export outlives damage to that."""
+        for row in self._run("SELECT rowid FROM messages NOT INDEXED ORDER BY digest"):
+            yield _entry(self._run("SELECT * FROM messages WHERE rowid = ?", row).fetchone())
 
     def get(self, digest: bytes) -> Entry | None:
         row = self._run("SELECT * FROM messages WHERE digest = ?", (digest,)).fetchone()

@@ -110,6 +110,7 @@ CREATE TEMP VIEW dismissed AS SELECT *, NULL AS is_spam FROM main.dismissed;
 
 # Format N is what the first N scripts make. Released scripts never change: append another.
 MIGRATIONS = [_FORMAT_1, _FORMAT_2]
+FORMAT = len(MIGRATIONS)
 
 
 def format_of(connection: sqlite3.Connection, path: str) -> int:
@@ -118,10 +119,9 @@ def format_of(connection: sqlite3.Connection, path: str) -> int:
     version: int = connection.execute("PRAGMA user_version").fetchone()[0]
     if application != APPLICATION_ID:
         raise StoreError(f"{path}: not a spamnb store")
-    if version > len(MIGRATIONS):
+    if version > FORMAT:
         raise StoreError(
-            f"{path}: written by a newer spamnb (format {version}; this one reads up to "
-            f"{len(MIGRATIONS)})"
+            f"{path}: written by a newer spamnb (format {version}; this one reads up to {FORMAT})"
         )
     return version
 
@@ -136,5 +136,5 @@ def migrate(connection: sqlite3.Connection, version: int) -> None:
     steps = "".join(MIGRATIONS[version:])
     connection.executescript(
         f"BEGIN IMMEDIATE; {steps} PRAGMA application_id = {APPLICATION_ID};"
-        f"PRAGMA user_version = {len(MIGRATIONS)}; COMMIT;"
+        f"PRAGMA user_version = {FORMAT}; COMMIT;"
     )

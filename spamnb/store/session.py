@@ -49,8 +49,9 @@ class Session:
             self.ledger.set_weight(entry.digest, weight)
             self._touch()
 
-    def save(self) -> None:
-        self.words.save()
+    def save(self) -> bool:
+        """Says whether any word was erased."""
+        has_erased = self.words.save()
         sizes = {
             (is_spam, count, size)
             for is_spam, tally in enumerate(self.totals.count_sizes)
@@ -68,6 +69,7 @@ class Session:
             "= (?, ?, ?, ?, ?, ?, ?)",
             (self.revision, *sums, self.unfitted, self.trained_at),
         )
+        return has_erased
 
     def is_current(self) -> bool:
         """Whether the store still holds the model that this session has in memory."""
@@ -98,5 +100,9 @@ class Session:
             self.words.add_weights(sums)
 
     def _touch(self) -> None:
-        # Random, so that a restored or replaced store can't be mistaken for the one before it.
-        self.revision = int.from_bytes(os.urandom(7))
+        self.revision = new_revision()
+
+
+def new_revision() -> int:
+    """Random, so that a restored or replaced store can't be mistaken for the one before it."""
+    return int.from_bytes(os.urandom(7))

@@ -5,14 +5,16 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 
-from spamnb.errors import StoreError
-from spamnb.store import files, schema
+from spamnb.errors import StoreChangedError, StoreError
+from spamnb.settings import IN_MEMORY
+from spamnb.store import files, locks, schema
 from spamnb.store.session import Session
 
-# Past this, the words kept in memory between a writer's transactions are dropped.
+# Past this, the words kept in memory between a bulk writer's transactions are dropped.
 _CACHED_WORDS = 600_000
+_CACHE_KB, _BULK_CACHE_KB = 2000, 64_000
 
 
 class Store:
@@ -22,6 +24,7 @@ class Store:
         self.path = os.path.realpath(path)
         self._reader = _Link(self.path, writable=False)
         self._writer = _Link(self.path, writable=True)
+        self._holds_erased_words = False
 
     def exists(self) -> bool:
         return files.identify(self.path) is not None
@@ -36,46 +39,130 @@ class Store:
         if not self.exists():
             raise StoreError(f"{self.path}: there is no store here yet")
 
-    @contextmanager
-    def reading(self) -> Iterator[Session]:
-        """A consistent view. A store that doesn't exist yet reads as empty."""
-        with self._reader.lock, files.named_errors(self.path):
-            connection = self._reader.connect()
-            connection.execute("BEGIN")
-            try:
-                yield self._reader.session()
-            finally:
-                connection.rollback()
+    def reading(self) -> AbstractContextManager[Session]:
+        """A consistent view, for a moment. A store that doesn't exist yet reads as empty."""
+        return self._session_on(self._reader)
 
     @contextmanager
-    def writing(self) -> Iterator[Session]:
-        """A transaction that takes effect wholly or not at all. Creates the store if need be."""
-        with self.connected() as connection:
-            with files.turn(self.path):
+    def snapshot(self) -> Iterator[Session]:
+        """Like `reading`, for work that takes so long that scoring mustn't wait for it."""
+        with self._own_link() as link, self._session_on(link) as session:
+            yield session
+
+    @contextmanager
+    def raw_snapshot(self) -> Iterator[sqlite3.Connection]:
+        """For work that must go on where the totals can't be read."""
+        with self._own_link() as link, self._transaction_on(link) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self, *, in_bulk: bool = False) -> Iterator[Session]:
+        """A transaction that takes effect wholly or not at all. Creates the store if need be.
+
+        `in_bulk` spends memory on the next one.
+        """
+        with self.raw_writing() as connection:
+            connection.execute(f"PRAGMA cache_size = -{_BULK_CACHE_KB if in_bulk else _CACHE_KB}")
+            session = self._writer.session()
+            yield session
+            self._holds_erased_words |= session.save()
+            if len(session.words) > (_CACHED_WORDS if in_bulk else 0):
+                self._writer.drop_session()
+
+    @contextmanager
+    def raw_writing(self) -> Iterator[sqlite3.Connection]:
+        with self._writer.lock, files.named_errors(self.path):
+            with self.alone() as connection:
                 connection.execute("BEGIN IMMEDIATE")
             try:
-                session = self._writer.session()
-                yield session
-                session.save()
+                yield connection
                 connection.execute("COMMIT")
             except BaseException:
                 self._writer.drop_session()
                 connection.rollback()
                 raise
-            if len(session.words) > _CACHED_WORDS:
-                self._writer.drop_session()
+            if self._holds_erased_words:
+                self._holds_erased_words = not files.empty_log(connection)
 
     @contextmanager
-    def connected(self) -> Iterator[sqlite3.Connection]:
-        """The writer's connection, outside any transaction."""
+    def alone(self) -> Iterator[sqlite3.Connection]:
+        """The writer's connection, outside any transaction, while no other writer can start."""
         with self._writer.lock, files.named_errors(self.path):
-            self.create()
-            yield self._writer.connect()
+            while True:
+                self.create()
+                connection = self._writer.connect()
+                with self._turn():
+                    if self._writer.is_current():  # `restore` may have had the turn before
+                        yield connection
+                        return
+
+    def sole_run(self) -> AbstractContextManager[bool]:
+        """Whether nobody else, in any thread or process, is inside this block for the store."""
+        self.create()
+        return locks.sole_run(self.path)
 
     def close(self) -> None:
         for link in (self._reader, self._writer):
             with link.lock:
                 link.close()
+
+    def _turn(self) -> AbstractContextManager[None]:
+        return locks.turn(self.path)
+
+    def _own_link(self) -> AbstractContextManager["_Link"]:
+        return closing(_Link(self.path, writable=False))
+
+    @contextmanager
+    def _session_on(self, link: "_Link") -> Iterator[Session]:
+        with self._transaction_on(link):
+            yield link.session()
+
+    @contextmanager
+    def _transaction_on(self, link: "_Link") -> Iterator[sqlite3.Connection]:
+        with link.lock, files.named_errors(self.path):
+            connection = link.connect()
+            connection.execute("BEGIN")
+            try:
+                yield connection
+            finally:
+                connection.rollback()
+                if link.was_disturbed():
+                    raise StoreChangedError(f"{self.path}: written to while it was read; try again")
+
+
+class ScratchStore(Store):
+    """A store that has no name, and so goes with its process however that ends."""
+
+    def __init__(self, connection: sqlite3.Connection | None = None, name: str = IN_MEMORY) -> None:
+        self.path = name
+        self._reader = self._writer = _FixedLink(connection or _empty_database())
+        self._holds_erased_words = False
+        self._running = threading.Lock()
+
+    def exists(self) -> bool:
+        return True
+
+    @contextmanager
+    def _sole_run(self) -> Iterator[bool]:
+        is_alone = self._running.acquire(blocking=False)
+        try:
+            yield is_alone
+        finally:
+            if is_alone:
+                self._running.release()
+
+    def sole_run(self) -> AbstractContextManager[bool]:
+        return self._sole_run()
+
+    def _turn(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def _own_link(self) -> AbstractContextManager["_Link"]:
+        return nullcontext(self._reader)
+
+
+def open_store(path: str) -> Store:
+    return ScratchStore() if path == IN_MEMORY else Store(path)
 
 
 @contextmanager
@@ -94,25 +181,41 @@ class _Link:
         self._path, self._writable = path, writable
         self._connection: sqlite3.Connection | None = None
         self._identity: tuple[int, int] | None = None
+        # Set while the file is read without SQLite's locks, or in an older format.
+        self._unlocked_at: tuple[int, int] | None = None
+        self._format = schema.FORMAT
         self._session: Session | None = None
         self._close: Callable[[], object] = lambda: None
 
     def connect(self) -> sqlite3.Connection:
-        identity = files.identify(self._path)
-        if identity != self._identity:
-            self.close()
-        if self._connection is None:
-            if identity or self._writable:
-                connection = files.connect(self._path, writable=self._writable)
+        if self._connection and self.is_current():
+            return self._connection
+        self.close()
+        self._identity, self._unlocked_at = files.identify(self._path), None
+        if self._writable:
+            connection = files.connect(self._path, writable=True)
+            # Also at exit, so that a program that never calls close() leaves the files in order.
+            self._close = weakref.finalize(self, files.close_writer, connection, self._path)
+        else:
+            if self._identity:
+                connection, self._unlocked_at = files.connect_reader(self._path)
             else:
                 connection = _empty_database()
-            self._connection, self._identity = connection, identity
-            # Also at exit, so that a program that never calls close() leaves the files in order.
-            if self._writable:
-                self._close = weakref.finalize(self, files.close_writer, connection, self._path)
-            else:
-                self._close = weakref.finalize(self, connection.close)
-        return self._connection
+            self._close = weakref.finalize(self, connection.close)
+        self._connection, self._format = connection, schema.format_of(connection, self._path)
+        return connection
+
+    def is_current(self) -> bool:
+        assert self._connection
+        if files.identify(self._path) != self._identity:
+            return False
+        if self._unlocked_at:
+            return not self.was_disturbed() and files.is_log_empty(self._path)
+        is_old = self._format < schema.FORMAT
+        return not is_old or schema.format_of(self._connection, self._path) == self._format
+
+    def was_disturbed(self) -> bool:
+        return self._unlocked_at is not None and files.version(self._path) != self._unlocked_at
 
     def session(self) -> Session:
         assert self._connection
@@ -129,7 +232,20 @@ class _Link:
             self._close()
 
 
+class _FixedLink(_Link):
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        super().__init__(IN_MEMORY, writable=True)
+        self._connection = connection
+        weakref.finalize(self, connection.close)
+
+    def is_current(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        self.drop_session()
+
+
 def _empty_database() -> sqlite3.Connection:
-    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(IN_MEMORY, isolation_level=None, check_same_thread=False)
     schema.migrate(connection, 0)
     return connection

@@ -104,7 +104,7 @@ class WordTable:
         self._counts.update(zip(changes, moved, strict=True))
         self._changed.update(changes)
 
-    def save(self) -> None:
+    def save(self) -> bool:
         counts, unsaved, run = self._counts, self._unsaved, self._connection.executemany
         changed = sorted(self._changed)
         gone = [word for word in changed if counts[word] == _UNSEEN]
@@ -120,6 +120,7 @@ class WordTable:
         self._changed, self._unsaved = set(), {}
         if gone:
             self._ids, self._counts, self._is_complete = {}, {}, False
+        return bool(gone)
 
     def _load_words(self, words: Collection[str]) -> set[str]:
         """Bring words into memory, and return those that SQLite doesn't have either."""

@@ -7,8 +7,8 @@ from email.utils import mktime_tz, parsedate_tz
 from spamnb.errors import MailboxError, describe
 from spamnb.jobs.labelled import Prepared, labelled_folders, prepare
 from spamnb.mail.message import parse
-from spamnb.settings import Settings
-from spamnb.sources.folders import Skipped, StrPath, require_paths
+from spamnb.settings import Settings, StrPath
+from spamnb.sources.folders import Skipped, require_paths
 from spamnb.sources.pipeline import map_mail, sources_of
 from spamnb.sources.reader import Mail, MailFile
 

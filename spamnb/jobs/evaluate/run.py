@@ -10,8 +10,8 @@ from spamnb.errors import MailboxError, SettingsError
 from spamnb.jobs.evaluate import metrics
 from spamnb.jobs.evaluate.corpus import from_folders, from_index
 from spamnb.jobs.evaluate.metrics import Figures, Scored
-from spamnb.settings import FEEDBACKS, Settings
-from spamnb.sources.folders import Skipped, StrPath
+from spamnb.settings import FEEDBACKS, Settings, StrPath
+from spamnb.sources.folders import Skipped
 from spamnb.store.store import scratch_session
 
 

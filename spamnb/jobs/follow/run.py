@@ -71,7 +71,7 @@ class Run:
         for batch in batches(
             _with_rescues_last(map_mail(items, partial(prepare, with_delivery=True)))
         ):
-            with self._store.writing() as session:
+            with self._store.writing(in_bulk=True) as session:
                 self._learn(session, batch)
         with self._store.writing() as session:
             sightings = Sightings(session.connection)

@@ -1,0 +1,53 @@
+"""A server's filters, and where their work runs, so that its memory stays bounded."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from io import BytesIO
+from typing import TypeVar
+
+from spamnb import limits
+from spamnb.filter import Filter
+from spamnb.servers.serving import Lane
+
+Value = TypeVar("Value")
+
+# A larger message is read into memory only when no other such is there.
+LARGE_BYTES = 1 << 20
+_OPEN_USERS = 8
+
+
+class Filters:
+    def __init__(self, shared: Filter, per_user: bool) -> None:
+        self.shared, self._per_user = shared, per_user
+        self._open: OrderedDict[str, Filter] = OrderedDict()
+        self._lock = threading.Lock()
+        # Learning may wait for a writer, so it must not take a turn from scoring.
+        self._large, self._lessons = Lane(), Lane()
+
+    def for_user(self, user: str | None) -> Filter:
+        """One that is no longer kept closes when its last request is done."""
+        if not self._per_user or not user:
+            return self.shared
+        with self._lock:
+            spamnb = self._open.pop(user, None) or self.shared.for_user(user)
+            self._open[user] = spamnb
+            if len(self._open) > _OPEN_USERS:
+                self._open.popitem(last=False)
+        return spamnb
+
+    async def run(self, work: Callable[[], Value], size: int, *, writes: bool = False) -> Value:
+        """Do work that reads a message of up to `size` bytes into memory."""
+        if size > LARGE_BYTES:
+            return await self._large.run(work)
+        return await self._lessons.run(work) if writes else work()
+
+
+def gathered(pieces: Iterable[bytes]) -> bytes:
+    """As much of a message as is scored, without holding two copies."""
+    data = BytesIO()
+    for piece in pieces:
+        data.write(piece[: limits.MESSAGE_BYTES - data.tell()])
+        if data.tell() == limits.MESSAGE_BYTES:
+            break
+    return data.getvalue()

@@ -1,0 +1,84 @@
+"""The store's side files: taking turns through them, and keeping them usable by all its users."""
+
+import fcntl
+import os
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from spamnb.errors import StoreError, describe
+
+WAL_FILES = ("-wal", "-shm")
+_TURN_FILE, _RUN_FILE = "-lock", "-retrain"
+# A record lock doesn't keep out other threads of its own process.
+_running: dict[str, threading.Lock] = {}
+
+
+@contextmanager
+def turn(path: str) -> Iterator[None]:
+    """Queue for the right to start writing.
+
+    SQLite's own lock has no queue, so back-to-back batches would starve everyone else.
+    """
+    with _lock_file(path, _TURN_FILE, os.O_RDONLY) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def sole_run(path: str) -> Iterator[bool]:
+    in_process = _running.setdefault(path, threading.Lock())
+    if not in_process.acquire(blocking=False):
+        yield False
+        return
+    try:
+        with _lock_file(path, _RUN_FILE, os.O_RDWR) as lock:
+            match_side_files(path)
+            try:
+                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                is_alone = True
+            except (BlockingIOError, PermissionError):
+                is_alone = False
+            yield is_alone
+    finally:
+        in_process.release()
+
+
+def match_side_files(path: str) -> None:
+    """Give the side files the store's owner and mode, so that one chmod or chown is enough."""
+    with _lock_file(path, _TURN_FILE, os.O_RDONLY):
+        store = os.stat(path)
+    for suffix in (*WAL_FILES, _TURN_FILE, _RUN_FILE):
+        match_access(path + suffix, store)
+
+
+def match_access(path: str, model: os.stat_result) -> None:
+    with suppress(OSError, NotImplementedError):  # only root or its owner may
+        own = os.lstat(path)
+        if not stat.S_ISREG(own.st_mode) or own.st_nlink > 1:
+            return
+        if own.st_mode != model.st_mode:
+            os.chmod(path, stat.S_IMODE(model.st_mode), follow_symlinks=False)
+        if (own.st_uid, own.st_gid) != (model.st_uid, model.st_gid):
+            owner = model.st_uid if os.geteuid() == 0 else -1
+            os.chown(path, owner, model.st_gid, follow_symlinks=False)
+
+
+def remove_log(path: str) -> None:
+    """The log of a store that is gone must not be replayed into the one that takes its place."""
+    for suffix in WAL_FILES:
+        with suppress(FileNotFoundError):
+            os.unlink(path + suffix)
+
+
+@contextmanager
+def _lock_file(path: str, suffix: str, access: int) -> Iterator[int]:
+    try:
+        lock = os.open(path + suffix, access | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    except OSError as error:
+        raise StoreError(f"{path}: can't write to the store: {describe(error)}") from error
+    try:
+        yield lock
+    finally:
+        os.close(lock)
