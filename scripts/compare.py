@@ -6,13 +6,12 @@ from tempfile import TemporaryDirectory
 
 import click
 from common import Bogofilter, Corpus, make_maildirs, print_table
-from padding import padded
 
 from spamnb import Filter, Result
 from spamnb.jobs.evaluate.corpus import read_index
 from spamnb.jobs.evaluate.metrics import Figures, Scored, figures
 
-PROTOCOLS = ("online", "corrections", "stale", "small", "padding")
+PROTOCOLS = ("online", "corrections", "stale", "small")
 _SMALL = 50
 
 
@@ -54,9 +53,7 @@ def measure(
             by_class = ([each for each in first if each[0] == kind] for kind in (True, False))
             first = [each for messages in by_class for each in messages[-_SMALL:]]
         trained = Trained(folder, first, with_bogofilter)
-        tests = padded(folder, first, second) if protocol == "padding" else [(protocol, second)]
-        for name, test in tests:
-            yield name, _figures(test, trained.classify([path for _, path in test]))
+        yield protocol, _figures(second, trained.classify([path for _, path in second]))
         trained.spamnb.close()
 
 

@@ -14,6 +14,10 @@ def _nested(depth: int, core: bytes) -> bytes:
     return _HEAD + b"".join(level % (n, n) for n in range(depth)) + b"\n" + core
 
 
+def _each(template: bytes, count: int) -> bytes:
+    return b"".join(template % number for number in range(count))
+
+
 def _distinct_words() -> bytes:
     return b"".join(b"w%d.%b" % (n, b"\n" if n % 9 == 0 else b" ") for n in range(_MB))
 
@@ -39,6 +43,29 @@ HARD_MAIL: dict[str, Callable[[], bytes]] = {
     "unclosed styles": lambda: _HTML + b"<style>.a{display:none" * (_MB // 20),
     "hidden elements": lambda: _HTML + b"<p style=font-size:0>x" * (_MB // 20),
     "hiding outside tags": lambda: _HTML + b"<p " + b"a" * 100_000 + b">" + b" hidden " * 100_000,
+    "50,000 nested elements": lambda: _HTML + b"<div>x" * 50_000,
+    "200,000 attributes": lambda: _HTML + b"<p %b>" % b" ".join(b"a%x" % n for n in range(200_000)),
+    "open formatting": lambda: _HTML + b"<p>" + _each(b"<b a=%d>", 9000) + b"<p>x" * 9000,
+    "a long link left open": lambda: _HTML + b"<p><a href=%b>" % (b"x" * 400_000) + b"<p>x" * 9000,
+    "many options": lambda: _HTML + b"<select>" + b"<option>x" * 50_000,
+    "many rules": lambda: (
+        _HTML
+        + b"<style>%b</style>" % _each(b".c%d p,p{color:red}", 5000)
+        + _each(b"<p class=c%d>x", 15_000)
+    ),
+    "many styles": lambda: _HTML + _each(b"<p style='color:rgb(%d 0 0)'>x", 15_000),
+    "many costly pages": lambda: (
+        _MIXED + (b"--b\nContent-Type: text/html\n\n" + b"<div>" * 19_000 + b"\n") * 50
+    ),
+    "30 MB of encoded HTML": lambda: (
+        _HTML[:-1] + b"Content-Transfer-Encoding: base64\n\n" + b"8J+YgDxp" * (4 * _MB)
+    ),
+    "long parameters": lambda: (
+        _MIXED + (b"--b\nContent-Type: a/b" + b";a*1=(" * 30_000 + b"\n\nx\n") * 150
+    ),
+    "parts of headers": lambda: _MIXED + (b"--b\n" + b"a:\n" * 500 + b"\nx\n") * 19_000,
+    "mixed scripts": lambda: _HEAD + b"\n" + "a\u0436,".encode() * _MB,
+    "many hosts": lambda: _HEAD + b"\n" + _each(b" http://a.b.t%d www.a.b.u", 5000),
     "unclosed encoded words": lambda: b"Subject:" + b" =?utf-8?b?" * 100_000 + b"\n\nx\n",
     "stray base64 padding": lambda: _HEAD + b"Content-Transfer-Encoding: base64\n\n" + b"A=" * _MB,
     "piled accents": lambda: _HEAD + b"\na" + "\u0301\u0323".encode() * (_MB // 4),

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar
 
 from spamnb.engine.classifier import Classifier, Explanation, Result
 from spamnb.errors import MailboxError, SettingsError, StoreChangedError
-from spamnb.features import features
+from spamnb.features import Reading, features, read
 from spamnb.mail.content import refusal
 from spamnb.mail.enclosed import as_learnt, as_scored
 from spamnb.settings import IN_MEMORY, Settings, StrPath, as_paths, checked, load_settings
-from spamnb.store.session import Session
 from spamnb.store.store import open_store
+from spamnb.store.views import View, view_of
 
 if TYPE_CHECKING:
     from spamnb.engine.learner import Outcome
@@ -28,8 +27,7 @@ if TYPE_CHECKING:
 
     Paths = StrPath | Iterable[StrPath]
 
-# With fewer of either class, a person's mail is scored by the shared store.
-ENOUGH_OF_OWN = 25
+Value = TypeVar("Value")
 
 
 class Filter:
@@ -68,7 +66,7 @@ class Filter:
         )
 
     def classify(self, message: bytes | str) -> Result:
-        return self._classify([features(as_scored(_bytes(message)))])[0]
+        return self._classify([read(as_scored(_bytes(message)))])[0]
 
     def classify_paths(
         self, paths: Paths, *, one_per_file: bool = False
@@ -95,9 +93,8 @@ class Filter:
         return b"".join(stamped(data, result, spam_headers=spam_headers))
 
     def explain(self, message: bytes | str) -> Explanation:
-        words = features(as_scored(_bytes(message)))
-        with self._scoring_session() as (classifier, session):
-            return classifier.explain(session, words)
+        reading = read(as_scored(_bytes(message)))
+        return self._score(lambda classifier, view: classifier.explain(view, reading))
 
     @staticmethod
     def tokens(message: bytes | str) -> list[str]:
@@ -114,7 +111,7 @@ class Filter:
         origin: Any = "auto" if automatic else "hand"
         lesson = learner.Lesson(digest(parsed), features(parsed), _is_spam(label), origin, now, now)
         with self._store.writing() as session:
-            return learner.learn(session, lesson, self.settings)
+            return learner.learn(session, lesson)
 
     def moved(self, message: bytes | str, to: str, source: str | None = None) -> Outcome | None:
         """Learn from a person's move between folders of these names, if it says anything."""
@@ -233,37 +230,31 @@ class Filter:
         self._store = open_store(settings.store)
         self._owns_shared = shared is None and settings.user is not None
         self._shared = Filter._on(settings._replace(user=None)) if self._owns_shared else shared
+        self._store.shared = self._shared._store if self._shared else None
         self._users_in_memory: dict[str, Filter] = shared._users_in_memory if shared else {}
         self._classifier = Classifier(settings)
 
     def _classify_mail(self, mails: list[Mail]) -> list[Result]:
-        results = self._classify([features(as_scored(mail.data)) for mail in mails])
+        results = self._classify([read(as_scored(mail.data)) for mail in mails])
         return [Result(*r[:-1], mail.source) for r, mail in zip(results, mails, strict=True)]
 
-    def _classify(self, words: Sequence[Collection[str]]) -> list[Result]:
-        try:
-            with self._scoring_session() as (classifier, session):
-                results = classifier.classify(session, words)
-        except StoreChangedError:
-            self._classifier = Classifier(self.settings)  # its cache may hold half an update
-            return self._classify(words)
+    def _classify(self, readings: Sequence[Reading]) -> list[Result]:
+        results = self._score(lambda classifier, view: classifier.classify(view, readings))
         if results and results[0].reason and not self._store.exists():  # the path may be mistyped
             reason = f"{results[0].reason}: no store at {self.settings.store}"
             return [results[0]._replace(reason=reason)] * len(results)
         return results
 
-    @contextmanager
-    def _scoring_session(self) -> Iterator[tuple[Classifier, Session]]:
-        with self._store.reading() as own:
-            learnt = min(own.totals.spam, own.totals.ham)
-            if self._shared is None or learnt >= ENOUGH_OF_OWN:
-                yield self._classifier, own
-                return
-            with self._shared._store.reading() as shared:
-                if min(shared.totals.spam, shared.totals.ham) >= learnt:
-                    yield self._shared._classifier, shared
-                else:
-                    yield self._classifier, own
+    def _score(self, job: Callable[[Classifier, View], Value]) -> Value:
+        while True:
+            classifier = self._classifier
+            try:
+                with self._store.reading() as session, view_of(session) as view:
+                    if self._shared and view.top is not session:
+                        classifier = self._shared._classifier
+                    return job(classifier, view)
+            except StoreChangedError:
+                classifier.drop_cache()
 
     def _on_folders(self, spam: Paths, ham: Paths) -> Settings:
         return self.settings._replace(spam=tuple(as_paths(spam)), ham=tuple(as_paths(ham)))

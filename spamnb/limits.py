@@ -5,23 +5,36 @@ Mail past a limit is never refused or altered: it is scored on what lies within.
 
 MESSAGE_BYTES = 32 << 20
 HEADER_BYTES = 256 << 10
-HEADERS = 1000
 HEADER_VALUE_CHARS = 1000
-NESTING = 20
-PARTS = 500
-PART_HEADER_BYTES = 8 << 10
-PART_TEXT_BYTES = 256 << 10
-TEXT_BYTES = 512 << 10
-FEATURE_CHARS = 48
 ROUTE_CHARS = 8000
+HOPS = 50
+# Of all the parts together.
+PART_HEADER_BYTES = 1 << 20
+NESTING = 20
+DELIMITERS = 20_000
+# Each level of nesting searches its whole content for delimiters.
+SEARCHED_BYTES = 4 * MESSAGE_BYTES
+# Before decoding. HTML may take all of it, since inline pictures and comments fill most of that.
+TEXT_BYTES = 6 << 20
+PLAIN_TEXT_BYTES = 256 << 10
+ALTERNATIVE_BYTES = 2 << 10
+HTML_CHARS = 512 << 10
+HTML_TAGS = 20_000
+STYLE_CHARS = 4000
+CLASSES = 30
 LINKS = 30
+FEATURE_CHARS = 48
 
-# How many features each source may give. Reading more of the text made no fewer mistakes.
+# How many features each source may give. Learning more of the text made no fewer mistakes.
 OPENING_WORDS = 250
 CLOSING_WORDS = 50
 HEADER_WORDS = 30
 ROUTE_WORDS = 150
 LINK_WORDS = 40
 HIDDEN_WORDS = 30
+QUOTED_WORDS = 30
 MARKS = 40
 PART_FEATURES = 40
+# How far into the text stretches are scored, and how long each is.
+TEXT_WORDS = 900
+STRETCH_WORDS = 60

@@ -77,7 +77,14 @@ def public_spamnb():
         pytest.skip("needs root, to act as other users")
     with TemporaryDirectory(dir="/tmp") as name:
         folder = Path(name)
-        for package in ("spamnb", "click", "regex", "webencodings"):
+        for package in (
+            "spamnb",
+            "click",
+            "regex",
+            "webencodings",
+            "publicsuffixlist",
+            "selectolax",
+        ):
             shutil.copytree(Path(find_spec(package).origin).parent, folder / package)
         subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
         for python in (os.path.realpath(sys.executable), "/usr/bin/python3"):

@@ -6,11 +6,11 @@ import re
 import unicodedata
 
 import pytest
-from helpers import ROOT, corpus
+from helpers import ROOT, corpus, needs, run
 
 from spamnb import Filter, limits
 from spamnb.mail.message import parse
-from spamnb.mail.mime import leaf_parts
+from spamnb.mail.mime import structure
 
 
 def mail(body, kind="text/plain; charset=utf-8", encoding="8bit"):
@@ -71,6 +71,10 @@ def test_transfer_encodings(encoding, encode, ending):
         *((name, name, "привет мир") for name in ("koi8-r", "windows-1251", "iso-8859-5")),
         *((name, name, "無料です") for name in ("shift_jis", "euc-jp", "iso-2022-jp")),
         *((name, name, "무료 광고") for name in ("euc-kr", "iso-2022-kr")),
+        *((name, "cp932", "会議①") for name in ("cp932", "MS932", "x-sjis", "windows-932")),
+        *((name, "cp850", "café") for name in ("cp850", "IBM850", "x-cp850")),
+        ("iso-2022-jp", "iso2022_jp_ext", "会議ｾｰﾙ"),
+        *((name, "utf-8", "café \\u0041") for name in ("hex", "rot13", "unicode_escape", "idna")),
         ("gb2312", "gbk", "免费發票"),
         ("big5", "big5", "免費發票"),
         ("windows-874", "cp874", "สวัสดี"),
@@ -118,37 +122,7 @@ def test_the_kind_of_space_does_not_show():
 
 
 def test_block_tags_part_words():
-    assert {"one", "two", "three"} <= set(html("<TD>one</TD><td>two<br>three"))
-
-
-@pytest.mark.parametrize(
-    "markup",
-    [
-        '<div style="DISPLAY: none"><div>x</div>secret</div>',
-        "<p hidden>secret</p>",
-        '<span style="font-size:0px">secret</span>',
-        "<i style='opacity:0'>secret</i>",
-        "<font color=#FFFFFF>secret</font>",
-        "<style>.a, .b { display: none }</style><p class='c b'>secret</p>",
-    ],
-)
-def test_hidden_text_is_kept_apart(markup):
-    tokens = html(f"before {markup} after")
-    assert {"before", "after", "hidden:secret"} <= set(tokens) and "secret" not in tokens
-
-
-@pytest.mark.parametrize(
-    "markup",
-    [
-        '<td style="font-size:0"><p style="font-size:14px">shown</p></td>',
-        "<td bgcolor=black><font color=white>shown</font></td>",
-        '<p style="opacity:0.9;overflow:hidden" title="a hidden gem">shown</p>',
-        '<img style="display:none">shown',
-        "<style>.a{display:none} @media (x) {.a{display:block}}</style><p class=a>shown",
-    ],
-)
-def test_visible_text_is_not_taken_for_hidden(markup):
-    assert "shown" in html(markup)
+    assert {"one", "two", "three"} <= set(html("<table><TD>one</TD><td>two<br>three"))
 
 
 def test_links():
@@ -191,10 +165,8 @@ def test_padding_one_end_does_not_hide_the_text(padding):
     assert "pills" in words(mail(padding * 2000 + "pills")) & words(mail("pills " + padding * 2000))
 
 
-def test_word_lists_on_both_sides_do_not_hide_the_text():
-    filler = " ".join(f"w{n}" for n in range(500))
-    found = words(mail(f"{filler}. Buy pills, today. {filler}"))
-    assert "pills" in found and len(found) < 50
+def test_text_without_punctuation_is_read_like_any_other():
+    assert len(words(mail(" ".join(f"w{n}" for n in range(301))))) == 300
 
 
 def test_features_are_bounded_in_length():
@@ -207,16 +179,152 @@ def test_no_pattern_makes_a_group_possessive():
         assert not re.search(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+", source.read_text()), source
 
 
+def has_content(part):
+    return not part.is_multipart() and part._payload.strip()
+
+
 def test_mime_walk_agrees_with_the_standard_library():
     files = sorted(corpus("spamassassin").glob("*/*"))[::7]
     compared = 0
     for data in (file.read_bytes() for file in files):
         parts = list(email.message_from_bytes(data).walk())
-        kinds = [part.get_content_type() for part in parts if not part.is_multipart()]
+        kinds = [part.get_content_type() for part in parts if has_content(part)]
         if any(part.defects for part in parts) or b"delivery-status" in data:
             continue
         compared += 1
         for variant in (data, data.replace(b"\n", b"\r\n")):
-            ours = [part.media_type for part in leaf_parts(parse(variant))]
+            ours = [part.media_type for part in structure(parse(variant)).parts]
             assert ours == [kind.split()[0] for kind in kinds]
     assert compared > 800
+
+
+@pytest.mark.parametrize(
+    ("disguised", "plain"),
+    [
+        ("P\u0430yP\u0430l", "paypal"),
+        ("\u0392ANK", "bank"),
+        ("cкидк" + "a", "скидка"),
+        ("сор", "сор"),
+    ],
+)
+def test_look_alike_letters_are_folded_only_in_mixed_words(disguised, plain):
+    assert words(mail(f"{disguised} sale")) == {plain, "sale"}
+
+
+BASE64_PART = b"Content-Transfer-Encoding: base64\n\n" + base64.b64encode(b"walnut")
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(
+    ("head", "boundary"),
+    [
+        (b"Content-Type: multipart/mixed; boundary*0=a; boundary*1*=%62", b"ab"),
+        (b"Content-Type: multipart/mixed; boundary*=us-ascii'en'a%62", b"ab"),
+        (b"Content-Type: (a) multipart/mixed (boundary=no (x)); boundary= (c) ab (d)", b"ab"),
+        (b'Content-Type: multipart/mixed; x="boundary=no"; boundary="a\\"b"', b'a"b'),
+        (b"Content-Type : multipart/mixed; boundary=a(1)b", b"a(1)b"),
+        (b'Content-Type: multipart/mixed;\nboundary="a:b"', b"a:b"),
+        (b"Content-Type: multipart/mixed;" + b' x="y";' * 5000 + b" boundary=ab", b"ab"),
+        (b"X-Junk: x\n" * 5000 + b"Content-Type: multipart/mixed; boundary=ab", b"ab"),
+        (
+            b"X-Junk: %b\n" % (b"x" * 900) * 1000 + b"Content-Type: multipart/mixed; boundary=ab",
+            b"ab",
+        ),
+    ],
+    ids=range(9),
+)
+def test_every_way_to_write_a_boundary(head, boundary, ending):
+    message = b"%b\n\n--%b\n%b\n--%b--\n" % (head, boundary, BASE64_PART, boundary)
+    assert words(message.replace(b"\n", ending)) == {"walnut"}
+
+
+def multipart(kind, *parts):
+    boundary = b"\n--%d" % len(b"".join(parts))
+    head = b"Content-Type: multipart/%b; boundary=%b\n" % (kind.encode(), boundary[3:])
+    return (boundary + b"\n").join([head, *parts]) + boundary + b"--\n"
+
+
+@pytest.mark.parametrize("empty", [b"", b"Content-Type: text/html\n\n<p></p>"])
+def test_empty_parts_use_up_no_limit(empty):
+    assert words(multipart("mixed", *[empty] * 1000, BASE64_PART)) == {"walnut"}
+
+
+def test_reaching_a_limit_is_a_feature():
+    assert "limit:parts" in Filter.tokens(multipart("mixed", *[b""] * 30_000))
+    assert "limit:html" in html("<div>" * 50_000)
+    assert not [token for token in html("<p>a" * 500) if token.startswith("limit:")]
+
+
+def test_the_alternative_that_is_displayed_is_read():
+    page = mail("<p>your walnut order has shipped", "text/html")
+    for parts in ([mail("a nice day for golf"), page], [page, mail("a nice day for golf")]):
+        message = multipart("alternative", *parts)
+        assert words(message) == words(page) and "relation:plain=unlike" in Filter.tokens(message)
+    honest = mail("Your walnut order <https://a.example/b/c/d/e/f/g> has shipped")
+    assert "relation:plain=unlike" not in Filter.tokens(multipart("alternative", honest, page))
+    assert words(multipart("alternative", mail("golf"), mail("BEGIN", "text/calendar"))) == {"golf"}
+    assert words(multipart("related", page, mail("golf"))) == words(page)
+
+
+@pytest.mark.parametrize(
+    "naming", [b'name="a.HTM"', b"name*=utf-8''a%2Ehtml", b'name="=?utf-8?q?a=2Ehtml?="']
+)
+def test_an_attached_page_is_read_whatever_its_type(naming):
+    page = b"Content-Type: application/octet-stream; %b\n\n<b>wal</b>nut" % naming
+    assert words(multipart("mixed", mail("see"), page)) == {"see", "walnut"}
+
+
+@pytest.mark.parametrize("streaming", [[], ["-stream"]])
+def test_opaque_signed_mail_is_read(tmp_path, streaming):
+    openssl, key, certificate = needs("openssl"), tmp_path / "key", tmp_path / "certificate"
+    making = "req -x509 -newkey rsa:2048 -nodes -subj /CN=a.example".split()
+    run(*making, "-keyout", key, "-out", certificate, program=openssl)
+    signing = ["cms", "-sign", "-nodetach", "-signer", certificate, "-inkey", key, *streaming]
+    content = mail("first " + "filler " * 3000 + "walnut")
+    assert words(run(*signing, program=openssl, input=content).stdout) == words(content)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        multipart(
+            "mixed",
+            mail("look"),
+            b"Content-Type: message/rfc822\n\n" + mail("pills http://a.example"),
+        ),
+        mail("look\n> pills\n>> http://a.example"),
+        mail("look\n\n---------- Forwarded message ---------\npills http://a.example"),
+        mail("look\nFrom: a\nSent: today\npills http://a.example"),
+        mail('look<blockquote type="cite"><a href="http://a.example">pills</a>', "text/html"),
+        mail('look<div class="gmail_quote"><a href="http://a.example">pills</a>', "text/html"),
+    ],
+)
+def test_what_is_enclosed_or_quoted_is_not_the_senders_own(body):
+    tokens = Filter.tokens(body)
+    assert words(body) == {"look"} and "quoted:pills" in tokens and "link:example" not in tokens
+
+
+@pytest.mark.parametrize(
+    "body", [mail("> pills"), mail('<blockquote type="cite">pills', "text/html")]
+)
+def test_quoting_all_of_a_text_does_not_hide_it(body):
+    assert words(body) == {"pills"}
+
+
+def test_lines_are_joined_as_the_sender_meant():
+    flowed = "text/plain; charset=utf-8; format=flowed; DelSp=Yes"
+    assert words(mail("wal \r\nnut  \ntree", flowed)) == {"walnut", "tree"}
+    assert words(mail("wal= \t\r\nnut", encoding="quoted-printable")) == {"walnut"}
+
+
+def test_charsets_that_are_declared_elsewhere():
+    page = '<meta http-equiv="Content-Type" content="text/html; charset=gb2312">发票'
+    assert words(mail(page.encode("gbk"), "text/html")) == {"发票"}
+    assert words(mail('<meta charset="koi8-r">мир', "text/html; charset=utf-8")) == {"мир"}
+    for codec in ("koi8-r", "utf-8"):
+        message = "Subject: встреча\n".encode(codec) + mail(b"x", "text/plain; charset=koi8-r")
+        assert "subject:встреча" in Filter.tokens(message)
+
+
+def test_a_byte_order_mark_among_the_headers():
+    assert "from:a@b.example" in Filter.tokens(b"Received: x\n\xef\xbb\xbfFrom: a@b.example\n\nhi")

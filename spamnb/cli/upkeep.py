@@ -51,6 +51,8 @@ def stats_command(as_json: bool, **options: Any) -> None:
         "spam words": " ".join(each["word"] for each in stats["spam_words"]),
         "ham words": " ".join(each["word"] for each in stats["ham_words"]),
     }
+    if shared := stats.get("shared"):
+        lines["shared store"] = f"{shared['db']}: {shared['spam']} spam, {shared['ham']} ham"
     for name, text in lines.items():
         click.echo(printable(f"{name:14} {text or 'none'}"))
 

@@ -5,19 +5,21 @@ import threading
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
-from spamnb.features import is_context
-from spamnb.model.counts import Scoring, Terms, Totals
+from spamnb.features import Reading, kind_of
+from spamnb.model import parameters
+from spamnb.model.counts import Scoring
 from spamnb.model.probability import logit, normalise
+from spamnb.model.terms import Terms
 from spamnb.model.textbook import Textbook
 from spamnb.model.weighted import Weighted
 from spamnb.settings import Settings
-from spamnb.store.session import Session
+from spamnb.store.views import View
 
 Verdict = Literal["spam", "ham", "unsure"]
 SPAM_POINTS = 5.0
 _MAX_POINTS = 99.9
-# A server's memory should stay small and flat; a batch can spend more.
-_CACHED_WORDS, _CACHED_WORDS_IN_BULK = 40_000, 300_000
+# A server's memory should stay small and flat, however many use it. A batch can spend more.
+_CACHED_WORDS, _CACHED_PERSONAL_WORDS, _CACHED_WORDS_IN_BULK = 80_000, 4000, 400_000
 
 
 class Result(NamedTuple):
@@ -50,9 +52,7 @@ class Evidence(NamedTuple):
     log_odds: float
 
 
-class Explanation(NamedTuple):
-    """`words` (strongest first), `absent` and `prior` add up to `result.log_odds`."""
-
+class _Parts(NamedTuple):
     result: Result
     words: list[Evidence]
     absent: float
@@ -60,8 +60,24 @@ class Explanation(NamedTuple):
     unknown_words: int
 
 
+class Explanation(_Parts):
+    """`words` (strongest first), `absent` and `prior` add up to `result.log_odds`.
+
+    If `is_stretch`, they are those of the stretch of text that gave the score. Over a shared store,
+    `personal` has the person's own part of each word's counts, and `shared` the result without it.
+    """
+
+    is_stretch = False
+    personal: dict[str, tuple[int, int]] | None = None
+    shared: Result | None = None
+
+
 def unsure(reason: str) -> Result:
     return Result("unsure", 0.5, 0.0, reason=reason)
+
+
+def weighted_model(view: View) -> Weighted:
+    return Weighted(view.totals, kind_of, parameters.PARAMETERS)
 
 
 class Classifier:
@@ -71,51 +87,42 @@ class Classifier:
         self._settings = settings
         self._ham_up_to, self._spam_from = logit(settings.ham_cutoff), logit(settings.spam_cutoff)
         self._lock = threading.Lock()
-        self._model: tuple[int, Scoring] | None = None
+        self._model: tuple[object, Scoring] | None = None
         self._terms: dict[str, Terms] = {}
 
-    def classify(self, session: Session, messages: Sequence[Collection[str]]) -> list[Result]:
-        if not session.totals.has_both_classes:
-            return [_untrained(session.totals)] * len(messages)
+    def classify(self, view: View, readings: Sequence[Reading]) -> list[Result]:
+        if missing := view.totals.missing_classes:
+            return [unsure(f"no {' or '.join(missing)} learnt yet")] * len(readings)
         with self._lock:
-            scoring = self._scoring(session)
-            if len(self._terms) > (_CACHED_WORDS if len(messages) == 1 else _CACHED_WORDS_IN_BULK):
-                self._terms.clear()
-            cache, terms = self._terms, scoring.terms
-            missing = set[str]().union(*messages).difference(cache)
-            cache.update({word: terms(word, held) for word, held in session.words.lookup(missing)})
-            results = []
-            for words in messages:
-                known = list(filter(None, map(cache.get, words)))
-                results.append(self._result(scoring.log_odds(known, len(words) - len(known))))
-            return results
+            scoring = self._prepared(view, readings)
+            return [self.result(scoring.best(*self._sums(each))[0]) for each in readings]
 
-    def explain(self, session: Session, words: Collection[str]) -> Explanation:
-        (result,) = self.classify(session, [words])
-        if result.reason:
-            return Explanation(result, [], 0.0, 0.0, len(words))
+    def explain(self, view: View, reading: Reading) -> Explanation:
+        if view.totals.missing_classes:
+            return Explanation(self.classify(view, [reading])[0], [], 0, 0, len(reading.features))
         with self._lock:
-            scoring = self._scoring(session)
-        counts = dict(session.words.lookup(words))
-        unknown = len(words) - len(counts)
-        parts = scoring.breakdown(
-            {w: scoring.terms(w, held) for w, held in counts.items()}, unknown
-        )
-        evidence = [Evidence(w, *counts[w][:2], share) for w, share in parts.words.items()]
+            scoring = self._prepared(view, [reading])
+            log_odds, chosen = scoring.best(*self._sums(reading))
+            words = reading.features
+            if chosen is not None:
+                words = [*reading.frame, *reading.stretches[chosen]]
+            counts = dict(view.lookup(words))
+            terms = {word: self._terms[word] for word in counts}
+            shares, absent, prior = scoring.breakdown(terms, self._sum(words), log_odds)
+        evidence = [Evidence(word, *counts[word][:2], share) for word, share in shares.items()]
         evidence.sort(key=lambda each: (-abs(each.log_odds), each.word))
-        return Explanation(result, evidence, parts.absent, parts.prior, unknown)
+        made = Explanation(self.result(log_odds), evidence, absent, prior, len(words) - len(counts))
+        made.is_stretch = chosen is not None
+        if view.under:
+            made.personal = {word: own[:2] for word, own in view.top.words.lookup(words)}
+            (made.shared,) = Classifier(self._settings).classify(View(view.under), [reading])
+        return made
 
-    def _scoring(self, session: Session) -> Scoring:
-        if self._model is None or self._model[0] != session.revision:
-            scoring: Scoring
-            if self._settings.scoring == "textbook":
-                scoring = Textbook(session.totals, self._settings.alpha)
-            else:
-                scoring = Weighted(session.totals, is_context)
-            self._model, self._terms = (session.revision, scoring), {}
-        return self._model[1]
+    def drop_cache(self) -> None:
+        with self._lock:
+            self._model = None
 
-    def _result(self, log_odds: float) -> Result:
+    def result(self, log_odds: float) -> Result:
         verdict: Verdict = "unsure"
         if log_odds >= self._spam_from:
             verdict = "spam"
@@ -128,6 +135,29 @@ class Classifier:
         points = (SPAM_POINTS * 10 + math.floor(above * 10)) / 10
         return Result(verdict, normalise((log_odds, 0.0))[0], log_odds, points)
 
+    def _prepared(self, view: View, readings: Sequence[Reading]) -> Scoring:
+        """The model, once the cache has the terms of every word in the readings."""
+        if self._model is None or self._model[0] != view.revision:
+            scoring: Scoring
+            if self._settings.scoring == "textbook":
+                scoring = Textbook(view.exact_totals(), self._settings.alpha)
+            else:
+                scoring = weighted_model(view)
+            self._model, self._terms = (view.revision, scoring), {}
+        scoring, cache = self._model[1], self._terms
+        most = _CACHED_WORDS if self._settings.user is None else _CACHED_PERSONAL_WORDS
+        if len(cache) > (most if len(readings) == 1 else _CACHED_WORDS_IN_BULK):
+            cache.clear()
+        groups = [words for each in readings for words in (each.features, *each.stretches)]
+        if missing := set[str]().union(*groups).difference(cache):
+            known = {word: scoring.terms(word, counts) for word, counts in view.lookup(missing)}
+            cache.update(dict.fromkeys(missing, scoring.unknown))
+            cache.update(known)
+        return scoring
 
-def _untrained(totals: Totals) -> Result:
-    return unsure(f"no {' or '.join(totals.missing_classes)} learnt yet")
+    def _sums(self, reading: Reading) -> tuple[Terms, list[Terms]]:
+        frame = self._sum(reading.frame)
+        return self._sum(reading.features), [frame + self._sum(each) for each in reading.stretches]
+
+    def _sum(self, words: Collection[str]) -> Terms:
+        return sum(map(self._terms.__getitem__, words))

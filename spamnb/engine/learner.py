@@ -6,14 +6,13 @@ from itertools import repeat
 from typing import Literal, NamedTuple
 
 from spamnb.engine import weighing
-from spamnb.settings import Settings
 from spamnb.store.ledger import Dismissal, Entry, Origin
 from spamnb.store.session import Session
 
 Outcome = Literal["new", "known", "relabelled"]
 
-# What is left of a streak of spam after each ham.
-_STREAK_KEPT = 0.8
+# Where more weights than this go at once, a full fit follows.
+_REBALANCED_AT_ONCE = 20
 
 
 class Lesson(NamedTuple):
@@ -23,26 +22,39 @@ class Lesson(NamedTuple):
     origin: Origin
     decided: float
     arrived: float
+    is_outdated: bool = False
+
+
+def learn(session: Session, lesson: Lesson) -> Outcome:
+    """Count and fit one message."""
+    (outcome,) = count(session, [lesson])
+    session.trained_at = time.time()
+    if outcome != "known" or lesson.origin == "hand":  # it may only now have become a correction
+        weighing.fit(session, [lesson.digest])
+    return outcome
 
 
 def count(session: Session, lessons: Sequence[Lesson]) -> list[Outcome]:
     """Put messages in the ledger and the counts, leaving their weights to be fitted."""
     outcomes: list[Outcome] = []
     taken: dict[bytes, Lesson] = {}
-    outdated = []
+    relabelled, outdated = [], {}
     for lesson in lessons:
         entry = session.ledger.get(lesson.digest)
         if lesson.digest in taken or _is_settled(session, lesson, entry):
             outcomes.append("known")
+            if entry and entry.is_outdated and lesson.digest not in taken:
+                outdated[lesson.digest] = lesson.words
             continue
         outcomes.append("relabelled" if entry else "new")
         if entry:
-            outdated.append(entry)
+            relabelled.append(entry)
             lesson = lesson._replace(arrived=min(entry.arrived, lesson.arrived))
         taken[lesson.digest] = lesson
-    session.remove(outdated)
+    session.remove(relabelled)
     add(session, taken.values())
-    session.totals.spam_streak *= _STREAK_KEPT ** sum(not x.is_spam for x in taken.values())
+    refresh(session, outdated)
+    _rebalance(session, relabelled)
     return outcomes
 
 
@@ -51,41 +63,25 @@ def add(session: Session, lessons: Collection[Lesson], weights: Iterable[int] = 
     id_of = session.words.intern(set[str]().union(*[each.words for each in lessons])).__getitem__
     session.add(
         [
-            Entry(digest, is_spam, weight, origin, decided, arrived, list(map(id_of, words)))
-            for (digest, words, is_spam, origin, decided, arrived), weight in zip(
+            Entry(digest, is_spam, weight, origin, decided, arrived, list(map(id_of, words)), old)
+            for (digest, words, is_spam, origin, decided, arrived, old), weight in zip(
                 lessons, weights, strict=False
             )
         ]
     )
-    session.unfitted += len(lessons)
 
 
 def refresh(session: Session, words: Mapping[bytes, Collection[str]]) -> None:
-    """Give those of these messages that are in the ledger new words, keeping their labels."""
-    entries = list(filter(None, map(session.ledger.get, words)))
-    session.remove(entries)
-    add(session, [lesson_from(entry, words[entry.digest]) for entry in entries])
+    """Give those of these messages that are in the ledger today's features, and keep the rest."""
+    if entries := list(filter(None, map(session.ledger.get, words))):
+        session.remove(entries)
+        lessons = [lesson_from(e, words[e.digest])._replace(is_outdated=False) for e in entries]
+        add(session, lessons, [entry.weight for entry in entries])
 
 
 def lesson_from(entry: Entry, words: Collection[str]) -> Lesson:
-    return Lesson(entry.digest, words, entry.is_spam, entry.origin, entry.decided, entry.arrived)
-
-
-def learn(
-    session: Session, lesson: Lesson, settings: Settings, score: float | None = None
-) -> Outcome:
-    """Count and fit one message. `score` is its log-odds beforehand, if that is at hand."""
-    if score is None or settings.scoring != "weighted":
-        score = weighing.score(session, lesson.words)
-    (outcome,) = count(session, [lesson])
-    session.trained_at = time.time()
-    if outcome != "known":
-        session.totals.spam_streak += lesson.is_spam
-        weighing.fit_one(session, lesson.digest, lesson.is_spam, score, outcome == "relabelled")
-        if lesson.origin == "hand":
-            cutoff = settings.spam_cutoff if lesson.is_spam else settings.ham_cutoff
-            weighing.insist(session, lesson.digest, lesson.words, score, cutoff)
-    return outcome
+    digest, is_spam, _, origin, decided, arrived, _, is_outdated = entry
+    return Lesson(digest, words, is_spam, origin, decided, arrived, is_outdated)
 
 
 def dismiss(
@@ -95,12 +91,18 @@ def dismiss(
     known = filter(None, map(session.ledger.get, set(digests)))
     entries = [entry for entry in known if is_spam in (None, entry.is_spam)]
     session.remove(entries)
-    session.unfitted += len(entries)
     for entry in entries:
         # A folder that was taught under the wrong label may be taught again under the right one.
         label = entry.is_spam if entry.origin == "folder" else None
         session.ledger.dismiss(entry.digest, Dismissal(decided, label))
+    _rebalance(session, entries)
     return len(entries)
+
+
+def _rebalance(session: Session, removed: list[Entry]) -> None:
+    """Others' weights had balanced those that have gone."""
+    if weighted := sorted(entry.digest for entry in removed if entry.weight):
+        weighing.fit(session, weighted[:_REBALANCED_AT_ONCE], always_replay=True)
 
 
 def _is_settled(session: Session, lesson: Lesson, entry: Entry | None) -> bool:

@@ -1,92 +1,118 @@
-"""Fitting the weights of stored messages, a few at a time and without numpy."""
+"""When weights are fitted: a few beside each change, and all of them once changes have built up."""
 
 from collections.abc import Collection
 from itertools import chain, product, zip_longest
 
-from spamnb.features import is_context
-from spamnb.model.fitting import Fitter, weight_to_reach
-from spamnb.model.probability import logit
-from spamnb.model.weighted import Weighted
+from spamnb.engine.classifier import weighted_model
+from spamnb.features import kind_of
+from spamnb.model.fitting import Fitter
 from spamnb.store.session import Session
+from spamnb.store.store import Store
+from spamnb.store.views import View, view_of
 
-# From each of: spam and ham, with and without a weight.
-_REPLAYS, _THOROUGH_REPLAYS = 2, 6
-_PAID_PER_LESSON = 2
-_LOPSIDED = 4
-# With fewer of a class, forcing a verdict would take weights that swamp everything else.
-_ENOUGH_TO_INSIST = 20
-_CLEARANCE = 0.5
-# A message that scores so far on its own side would be fitted no weight.
-_PLAINLY_RIGHT = 9.0
-
-
-def score(session: Session, words: Collection[str]) -> float:
-    if not session.totals.has_both_classes:
-        return 0.0
-    scoring = Weighted(session.totals, is_context)
-    terms = [scoring.terms(word, counts) for word, counts in session.words.lookup(words)]
-    return scoring.log_odds(terms, len(words) - len(terms))
+# These bound costs, and say nothing about mail. One correction must take only milliseconds, and
+# each transaction must stay short, so that other learners get their turn.
+_MOST_ROUNDS = 4
+_FITS_AT_ONCE = 100
+_WEIGHTS_AT_ONCE = 4000
+# Fitting one message with its replays takes as long as so many in a full fit.
+_SINGLE_FIT_COST = 100
 
 
-def fit_few(session: Session, digests: Collection[bytes]) -> None:
-    """Fit a few freshly counted messages."""
-    if session.totals.has_both_classes:
-        session.unfitted = max(0, session.unfitted - len(digests))
-        fitter = Fitter(session.totals)
+def fit(session: Session, digests: Collection[bytes], *, always_replay: bool = False) -> None:
+    """Fit these messages, and some others after each whose weight has changed or gone."""
+    with view_of(session) as view:
+        if not digests or view.top is not session or not view.totals.has_both_classes:
+            return
+        model = weighted_model(view)
+        fitter = Fitter(model)
         for digest in sorted(digests):
-            if weight := _refit(session, fitter, digest):
-                _replay(session, fitter, digest, weight > 0, _REPLAYS)
+            if _fit_one(view, fitter, digest) or always_replay:
+                _replay(view, fitter, digest, model.parameters.replays, model.parameters.calm)
 
 
-def fit_one(
-    session: Session, digest: bytes, is_spam: bool, before: float, is_relabel: bool
-) -> None:
-    """Fit a freshly counted message, whose log-odds had been `before`."""
-    totals = session.totals
-    if not totals.has_both_classes:
+def settle(store: Store, counted: Collection[bytes] = ()) -> None:
+    """After work on many messages, fit those that were counted, or all if that is no dearer."""
+    with store.reading() as session, view_of(session) as view:
+        if view.top is not session or not view.totals.has_both_classes:
+            return
+        changes = session.unfitted + abs(_size_under(view) - session.fitted_over)
+        is_due = changes * _SINGLE_FIT_COST > view.totals.messages or (
+            session.unfitted * 2 > session.totals.messages
+        )
+    if is_due:
+        refit(store)
         return
-    fitter = Fitter(totals)
-    has_weight = (before if is_spam else -before) < _PLAINLY_RIGHT and _refit(
-        session, fitter, digest
-    )
-    # A fit against a far smaller class won't hold once that class grows. Such messages stay owed,
-    # and later lessons pay them off with more replays.
-    own, other = (totals.spam, totals.ham) if is_spam else (totals.ham, totals.spam)
-    is_paying = False
-    if own <= _LOPSIDED * other:
-        is_paying = session.unfitted > 1
-        session.unfitted = max(0, session.unfitted - 1 - _PAID_PER_LESSON)
-    if is_paying or is_relabel:  # others' weights had balanced the old label's
-        _replay(session, fitter, digest, is_spam, _THOROUGH_REPLAYS)
-    elif has_weight:
-        _replay(session, fitter, digest, is_spam, _REPLAYS)
+    digests = sorted(counted)
+    for start in range(0, len(digests), _FITS_AT_ONCE):
+        with store.writing() as session:
+            fit(session, digests[start : start + _FITS_AT_ONCE])
 
 
-def insist(
-    session: Session, digest: bytes, words: Collection[str], before: float, cutoff: float
-) -> None:
-    """Raise a message's weight, within bounds, until it is past its class's cut-off."""
-    totals, entry = session.totals, session.ledger.get(digest)
-    assert entry
-    sign = 1 if entry.is_spam else -1
-    goal = logit(cutoff) + sign * _CLEARANCE
-    if sign * before < sign * goal and min(totals.spam, totals.ham) >= _ENOUGH_TO_INSIST:
-        counts = dict(session.words.lookup(words))
-        extra = weight_to_reach(Weighted(totals, is_context), counts, entry.is_spam, goal)
-        session.set_weights([(entry, entry.weight + extra)])
+def refit(store: Store) -> None:
+    """Fit every weight from a snapshot, in an order that training can't affect, then publish."""
+    with store.snapshot() as session, view_of(session) as view:
+        if view.top is not session or not view.totals.has_both_classes:
+            return
+        unfitted, size_under = session.unfitted, _size_under(view)
+        changes = [
+            (digest, is_spam, weight)
+            for (digest, is_spam, old, _), weight in zip(
+                session.ledger.labels(), _all_weights(view), strict=True
+            )
+            if weight != old
+        ]
+    for start in range(0, len(changes), _WEIGHTS_AT_ONCE):
+        with store.writing(in_bulk=True) as session:
+            session.set_weights(
+                (entry, weight)
+                for digest, is_spam, weight in changes[start : start + _WEIGHTS_AT_ONCE]
+                # Unless it was forgotten or relabelled meanwhile.
+                if (entry := session.ledger.get(digest)) and entry.is_spam == is_spam
+            )
+    with store.writing() as session:
+        session.unfitted, session.fitted_over = max(0, session.unfitted - unfitted), size_under
 
 
-def _replay(session: Session, fitter: Fitter, seed: bytes, is_spam: bool, count: int) -> None:
-    """Fit some stored messages again. Otherwise a run of one class drags every score its way."""
-    strata = product((True, False), (not is_spam, is_spam))
-    samples = [session.ledger.sample(seed, label, weighted, count) for weighted, label in strata]
-    for digest in filter(None, chain.from_iterable(zip_longest(*samples))):
-        _refit(session, fitter, digest)
+def _size_under(view: View) -> int:
+    return view.under.totals.messages if view.under else 0
 
 
-def _refit(session: Session, fitter: Fitter, digest: bytes) -> int:
-    if not (entry := session.ledger.get(digest)):
+def _all_weights(view: View) -> list[int]:
+    import numpy as np
+
+    from spamnb.model import refit
+
+    ham, spam = refit.class_counts(view.top.ledger.packed())
+    words = refit.Vocabulary(spam, ham, np.zeros_like(spam), np.zeros_like(spam))
+    for batch in view.top.words.in_batches(only_prefixed=not view.under):
+        words.kinds[list(batch.values())] = list(map(kind_of, batch))
+        if view.under and (shared := view.under.words.lookup(batch)):
+            ids, counts = [batch[word] for word, _ in shared], np.array([c for _, c in shared]).T
+            for column, more in zip((spam, ham, words.weights), counts, strict=True):
+                column[ids] += more
+    return refit.refit(weighted_model(view), words, view.top.ledger.packed)
+
+
+def _replay(view: View, fitter: Fitter, seed: bytes, count: int, calm: float) -> None:
+    """Spam and ham, with and without a weight, in turn, until they no longer move."""
+    entry, ledger = view.top.ledger.get(seed), view.top.ledger
+    labels = (False, True) if entry and entry.is_spam else (True, False)
+    strata = product((True, False), labels)
+    samples = [
+        ledger.sample(seed, label, weighted, count * _MOST_ROUNDS) for weighted, label in strata
+    ]
+    for start in range(0, count * _MOST_ROUNDS, count or 1):
+        taken = zip_longest(*(sample[start : start + count] for sample in samples))
+        moves = [_fit_one(view, fitter, each) for each in chain.from_iterable(taken) if each]
+        if sum(moves) <= calm * len(moves):
+            break
+
+
+def _fit_one(view: View, fitter: Fitter, digest: bytes) -> float:
+    if not (entry := view.top.ledger.get(digest)):
         return 0
-    weight = fitter.fit(session.words.counts(entry.word_ids), entry.is_spam, entry.weight)
-    session.set_weights([(entry, weight)])
-    return weight
+    words, by_hand = view.counts_of(entry.word_ids), entry.origin == "hand"
+    weight, move = fitter.fit(words, entry.is_spam, entry.weight, by_hand)
+    view.top.set_weights([(entry, weight)])
+    return move

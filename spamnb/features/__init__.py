@@ -1,21 +1,75 @@
 """A message's features: the set of words it holds, prefixed with where they stand."""
 
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
 from spamnb import limits
-from spamnb.features.body import body_features
+from spamnb.features.body import link_features, side_text_features, structure_features
 from spamnb.features.headers import header_features
+from spamnb.features.sender import RELATION_PREFIX, sender_features
+from spamnb.features.words import first_words, leading_and_closing_words, prefixed, punctuation
 from spamnb.mail.message import Message
+from spamnb.mail.shown import Body
+from spamnb.model.counts import CONTENT, RELATION, ROUTE, Kind
 
-_CONTENT_PREFIXES = ("subject:", "link:", "hidden:", "mark:")
+_CONTENT_PREFIXES = ("subject:", "link:", "hidden:", "quoted:", "mark:")
 
 
-def features(message: Message) -> set[str]:
-    """No feature is empty, or holds white space or control characters."""
-    found = {*header_features(message.headers), *body_features(message)}
+class Reading(NamedTuple):
+    """`features` are what is learnt and scored. None is empty, or holds a space or control.
+
+    Ordinary words can be added to drown a message, so each of the `stretches` of its text is also
+    scored alone, within the `frame` of features that say who sent it and how.
+    """
+
+    features: Collection[str]
+    frame: Collection[str] = ()
+    stretches: Sequence[Collection[str]] = ()
+
+
+def features(message: Message) -> Collection[str]:
+    return read(message, with_stretches=False).features
+
+
+def read(message: Message, with_stretches: bool = True) -> Reading:
+    body, headers = Body(message), message.headers
+    has_sender = "from" in headers
+    most = limits.TEXT_WORDS if with_stretches and has_sender else limits.OPENING_WORDS
+    words, closing = leading_and_closing_words(body.own, most, limits.CLOSING_WORDS)
+    charset = next((part.charset for part in body.parts if part.charset), "")
+    frame = header_features(headers, charset) + link_features(body)
+    if "content-type" in headers:
+        frame += structure_features(body, words[: limits.OPENING_WORDS] + closing)
+    if has_sender:
+        frame += sender_features(message, body)
+    found = {*frame, *words[: limits.OPENING_WORDS], *closing, *side_text_features(body)}
+    if headers:
+        found.update(prefixed("mark:", punctuation(body.own, limits.MARKS)))
+    found = _clipped(found)
+    if not with_stretches or not has_sender:
+        return Reading(found)
+    # Short text drowns nothing. Hidden text can't help, but what is taken for it mustn't escape.
+    texts = [words] if len(words) > limits.OPENING_WORDS else []
+    if len(body.hidden) > len(body.own):
+        texts.append(first_words(body.hidden, limits.OPENING_WORDS))
+    if not texts:
+        return Reading(found)
+    size, framing = limits.STRETCH_WORDS, _clipped(set(frame))
+    stretches = [
+        set(text[start : start + size]).difference(framing)
+        for text in texts
+        for start in range(0, len(text), size)
+    ]
+    return Reading(found, framing, stretches)
+
+
+def _clipped(found: set[str]) -> set[str]:
     if max(map(len, found), default=0) > limits.FEATURE_CHARS:
         return {feature[: limits.FEATURE_CHARS] for feature in found}
     return found
 
 
-def is_context(feature: str) -> bool:
-    """Whether a feature tells how the message was sent, rather than what it says."""
-    return ":" in feature and not feature.startswith(_CONTENT_PREFIXES)
+def kind_of(feature: str) -> Kind:
+    if ":" not in feature or feature.startswith(_CONTENT_PREFIXES):
+        return CONTENT
+    return RELATION if feature.startswith(RELATION_PREFIX) else ROUTE

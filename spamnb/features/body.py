@@ -1,48 +1,54 @@
-"""Features from a message's text, links and attachments."""
+"""Features from a message's links and parts, and from text other than the sender's own."""
 
 import re
 
 from spamnb import limits
-from spamnb.features.words import first_words, opening_and_closing_words, prefixed, punctuation
-from spamnb.mail.message import Message
-from spamnb.mail.mime import Part, leaf_parts
+from spamnb.features.words import first_words, prefixed
+from spamnb.mail.mime import Part
+from spamnb.mail.shown import Body
 
-# Two patterns, since a search that starts with a fixed string is many times quicker.
-_URL = re.compile(r"""://([^\s<>"']++)""")
-_BARE_URL = re.compile(r"""www\.(?<!/www\.)([^\s<>"']++)""")
+_COMPARED_WORDS = 60
+# Honest alternatives share most of their words, and unrelated texts only the commonest.
+_ALIKE_SHARE = 0.5
 
 
-def body_features(message: Message) -> list[str]:
-    found: list[str] = []
-    visible, hidden, links = [], [], []
-    for part in leaf_parts(message):
-        if "content-type" in message.headers:
-            found += _part_features(part)
-        if part.media_type == "text/html":
-            # Loaded here because plain mail needn't pay for compiling its patterns.
-            import spamnb.mail.html as html
+def link_features(body: Body) -> list[str]:
+    targets = dict.fromkeys([*(target for target, _ in body.links), *body.images])
+    # What a data: address holds is the picture itself, and says nothing as words.
+    shown = ["data" if each.lstrip()[:5].lower() == "data:" else each[:500] for each in targets]
+    return prefixed("link:", first_words(" ".join(shown), limits.LINK_WORDS))
 
-            page = html.render(part.text)
-            visible.append(page.visible)
-            hidden.append(page.hidden)
-            links += page.links
-        else:
-            visible.append(part.text)
-    text = "\n".join(visible)
-    links += _URL.findall(text)[: limits.LINKS] + _BARE_URL.findall(text)[: limits.LINKS]
-    del found[limits.PART_FEATURES :]
-    found += opening_and_closing_words(text, limits.OPENING_WORDS, limits.CLOSING_WORDS)
-    found += prefixed("link:", first_words(" ".join(dict.fromkeys(links)), limits.LINK_WORDS))
-    found += prefixed("hidden:", first_words(" ".join(hidden), limits.HIDDEN_WORDS))
-    if message.headers:
-        found += prefixed("mark:", punctuation(text, limits.MARKS))
+
+def side_text_features(body: Body) -> list[str]:
+    found = []
+    if body.hidden:
+        found += prefixed("hidden:", first_words(body.hidden, limits.HIDDEN_WORDS))
+    if body.quoted:
+        found += prefixed("quoted:", first_words(body.quoted, limits.QUOTED_WORDS))
     return found
 
 
+def structure_features(body: Body, own_words: list[str]) -> list[str]:
+    found = dict.fromkeys(each for part in body.parts for each in _part_features(part))
+    more = [f"limit:{name}" for name in body.limits_reached]
+    if body.plain and _is_unlike(body, own_words):
+        more.append("relation:plain=unlike")
+    return [*list(found)[: limits.PART_FEATURES], *more]
+
+
 def _part_features(part: Part) -> list[str]:
+    if part.showing == "enclosed":
+        return ["part:message/rfc822"]
     found = [f"part:{part.media_type}"]
     if part.charset:
         found.append("charset:" + "-".join(first_words(part.charset, 4)))
     if "." in part.filename:
         found += prefixed("file:", first_words(part.filename.rpartition(".")[2], 1))
     return found
+
+
+def _is_unlike(body: Body, own_words: list[str]) -> bool:
+    plain = set(first_words(re.sub(r"https?://\S++", " ", body.plain), _COMPARED_WORDS))
+    if len(unmatched := plain.difference(own_words)) > _ALIKE_SHARE * len(plain):
+        unmatched.difference_update(first_words(f"{body.hidden} {body.quoted}", limits.TEXT_WORDS))
+    return len(unmatched) > _ALIKE_SHARE * len(plain)

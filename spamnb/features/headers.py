@@ -10,10 +10,10 @@ from functools import lru_cache
 
 from spamnb import limits
 from spamnb.features.words import first_words, prefixed
-from spamnb.mail.decoding import decode_header
+from spamnb.mail.addresses import first_mailbox
+from spamnb.mail.decoding import decode_header, redecode_header
 from spamnb.mail.message import Headers
 
-_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w.-]++", re.A)
 _BOUNDARY = re.compile(r'boundary\s*+=\s*+(?:"[^"]*+|[^\s;]*+)', re.I)
 _SUBJECT_VERDICT = re.compile(
     r"[\[{(*]{1,9}+ ?(?:(?:possible|probable|suspected) )?"
@@ -69,10 +69,13 @@ _READERS: dict[str, Callable[[str], str]] = {
 }
 
 
-def header_features(headers: Headers) -> list[str]:
+def header_features(headers: Headers, charset: str) -> list[str]:
+    """`charset` is the body's, which mail programs also take for raw bytes in headers."""
     found: list[str] = []
     for name in headers.keys() & _READERS.keys():
         value = headers[name]
+        if charset and ("\\x" in value or "\x1b" in value):
+            value = redecode_header(value[: limits.HEADER_VALUE_CHARS], charset)
         found += (_remembered if len(value) < _REMEMBERED_CHARS else _features)(name, value)
     return found
 
@@ -83,10 +86,8 @@ def _features(name: str, value: str) -> list[str]:
     found = [f"header:{name}", *prefixed(f"{name}:", words)]
     if name == "subject":
         found += words
-    elif name in ("from", "to") and (
-        address := _ADDRESS.search(value, 0, limits.HEADER_VALUE_CHARS)
-    ):
-        found.append(f"{name}:{address[0].lower()}")
+    elif name in ("from", "to") and (address := first_mailbox(value)[1]).isprintable() and address:
+        found.append(f"{name}:{address}")
     return found
 
 

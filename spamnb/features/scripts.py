@@ -1,7 +1,7 @@
 """Normalising text beyond ASCII, so that every spelling of a word gives the same feature."""
 
 import re
-from operator import add
+from operator import add, ne
 from unicodedata import category, is_normalized, normalize
 
 import regex
@@ -17,6 +17,18 @@ _UNSPACED_RUN = regex.compile(
 # A long undecodable run is most often a two-byte script under the wrong label.
 _UNDECODED_RUN = re.compile(r"(\\x[0-9a-f]{2}(?:\\x[0-9a-f]{2}){3,})")
 _REMEMBERED_CHARACTERS = 30_000
+
+
+# Cyrillic, Greek and Armenian letters, over the Latin ones that they can't be told from.
+_LOOK_ALIKES = (
+    ("АВЕКМНОРСТХУЅІЈԚԜаеорсухѕіјһԁԛԝӏ", "ABEKMHOPCTXYSIJQWaeopcyxsijhdqwl"),
+    ("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧαικνορυ", "ABEZHIKMNOPTYXaikvopu"),
+    ("ՕՍօոսհց", "OUonuhg"),
+)
+_TO_LATIN = str.maketrans(*map("".join, zip(*_LOOK_ALIKES, strict=True)))
+_FROM_LATIN = [str.maketrans(latin, other) for other, latin in _LOOK_ALIKES]
+_OTHER = "\u0370-\u058f"
+_MIXTURE = re.compile(f"[{_OTHER}](?:[a-zA-Z]|(?<=[a-zA-Z].))")
 
 
 class _Folding(dict[int, str]):
@@ -36,7 +48,7 @@ _FOLDING = _Folding()
 def normalise(text: str) -> str:
     """Fold case, width and accents' forms, drop invisible characters, and space out words."""
     if not text.isascii():
-        text = text.translate(_FOLDING)
+        text = _without_look_alikes(text).translate(_FOLDING)
         if not is_normalized("NFC", text):
             text = normalize("NFC", _PILED_MARKS.sub(r"\1", text))
     if not text.isascii():
@@ -48,6 +60,25 @@ def normalise(text: str) -> str:
         pieces[1::2] = [" ".join(re.findall(".{4,8}", run)) for run in pieces[1::2]]
         text = " ".join(pieces)
     return text
+
+
+def _without_look_alikes(text: str) -> str:
+    if not _MIXTURE.search(text):
+        return text
+    return re.sub(r"[^\W\d_]++", lambda word: _in_one_script(word[0]), text)
+
+
+def _in_one_script(word: str) -> str:
+    """A word that mixes scripts, in whichever one can spell it with the fewest changes."""
+    if not _MIXTURE.search(word):
+        return word
+    scripts = (r"\p{Latin}+", r"\p{Cyrillic}+", r"\p{Greek}+", r"\p{Armenian}+")
+    spellings = [
+        spelling
+        for table, script in zip([_TO_LATIN, *_FROM_LATIN], scripts, strict=True)
+        if regex.fullmatch(script, spelling := word.translate(table))
+    ]
+    return min(spellings, key=lambda spelling: sum(map(ne, spelling, word)), default=word)
 
 
 def _spaced_character(character: str) -> str:

@@ -11,34 +11,29 @@ _KEEP_WORDS = bytes(b if b in _WORD_BYTES else ord(" ") for b in range(256)).low
 _KEEP_MARKS = bytes(b if chr(b) in string.punctuation else ord(" ") for b in range(256))
 _MARK = itemgetter(slice(3))
 _MARKED_TEXT_CHARS = 1500
-# Long text is read in stretches, cut between words, until it has given enough.
-_STRETCH_CHARS = 500
-# Prose doesn't run on for so long without punctuation. Padding often does.
-_KEEP_STOPS = bytes(ord("." if b in b".,;:!?" else "x") for b in range(256))
-_WORD_LIST_WORDS, _WORD_LIST_ENDS = 80, 10
-_WORD_LIST_HINT = b"x" * 2 * _WORD_LIST_WORDS
+# Long text is read in pieces, cut between words, until it has given enough.
+_PIECE_CHARS = 500
 _GAP = re.compile(r"[ \n]|\Z")
 
 
 def first_words(text: str, count: int) -> list[str]:
-    if len(text) <= _STRETCH_CHARS:
+    if len(text) <= _PIECE_CHARS:
         return _words(text)[:count]
     return _read_forwards(text, count)[0][:count]
 
 
-def opening_and_closing_words(text: str, opening: int, closing: int) -> list[str]:
+def leading_and_closing_words(text: str, leading: int, closing: int) -> tuple[list[str], list[str]]:
     """Words from both ends of the text, so that padding one end can't hide all of it."""
-    text = _without_word_lists(text, opening + closing)
-    words, position = _read_forwards(text, opening)
+    words, position = _read_forwards(text, leading)
     last: list[str] = []
     end = len(text)
     while end > position and len(last) < closing:
-        cut = max(position, end - _STRETCH_CHARS)
+        cut = max(position, end - _PIECE_CHARS)
         start = max(text.rfind(" ", position, cut), position)
         start = max(text.rfind("\n", start, cut), start)
         last[:0] = _words(text[start:end])
         end = start
-    return words[:opening] + (words[opening:] + last)[-closing:]
+    return words[:leading], (words[-closing:] + last)[-closing:]
 
 
 def punctuation(text: str, count: int) -> list[str]:
@@ -58,28 +53,12 @@ def prefixed(prefix: str, words: list[str]) -> list[str]:
     return [prefix + word for word in words]
 
 
-def _without_word_lists(text: str, budget: int) -> str:
-    """Where not every word can be read, bare lists of words give only their two ends."""
-    stops = text.encode("ascii", "replace").translate(_KEEP_STOPS) + b"."
-    if _WORD_LIST_HINT not in stops or len(text.split(None, budget)) <= budget:
-        return text
-    kept, end = [], 0
-    while (start := stops.find(_WORD_LIST_HINT, end)) >= 0:
-        kept.append(text[end:start])
-        end = stops.index(b".", start)
-        if len(words := text[start:end].split()) < _WORD_LIST_WORDS:
-            kept.append(text[start:end])
-        else:
-            kept.append(" ".join(["", *words[:_WORD_LIST_ENDS], *words[-_WORD_LIST_ENDS:], ""]))
-    return "".join(kept) + text[end:]
-
-
 def _read_forwards(text: str, count: int) -> tuple[list[str], int]:
     """At least `count` words if there are so many, and where reading stopped."""
     words: list[str] = []
     position = 0
     while position < len(text) and len(words) < count:
-        gap = _GAP.search(text, position + _STRETCH_CHARS)
+        gap = _GAP.search(text, position + _PIECE_CHARS)
         assert gap
         words += _words(text[position : gap.end()])
         position = gap.end()

@@ -2,6 +2,7 @@
 
 import time
 
+from spamnb.engine.weighing import settle
 from spamnb.errors import StoreError
 from spamnb.jobs.upkeep import each_store
 from spamnb.settings import Settings
@@ -15,6 +16,8 @@ def check(store: Store, settings: Settings, repair: bool, max_age: float | None)
             audit.repair(each)
         if faults := audit.faults(each):
             raise StoreError(f"{each.path}: {'; '.join(faults)}")
+        if repair:
+            settle(each)
 
     faults = each_store(store, settings, check_one)
     if max_age is not None and not faults:

@@ -8,7 +8,7 @@ from zlib import crc32
 
 from spamnb.engine.learner import Lesson
 from spamnb.errors import SettingsError
-from spamnb.features import features
+from spamnb.features import Reading, read
 from spamnb.mail.enclosed import as_learnt
 from spamnb.mail.identity import digest
 from spamnb.mail.verdicts import Mark, delivery_mark
@@ -32,9 +32,13 @@ class Prepared(NamedTuple):
     words: list[str]
     mark: Mark | None = None
     trace: int = 0
+    reading: Reading | None = None
 
     def lesson(self, is_spam: bool, origin: Origin, decided: float) -> Lesson:
         return Lesson(self.digest, self.words, is_spam, origin, decided, self.mail.arrived)
+
+    def to_score(self) -> Reading:
+        return self.reading or Reading(self.words)
 
     def refusal(self, is_spam: bool) -> Skipped | None:
         """Why this message can't be learnt under that label, if it can't."""
@@ -49,10 +53,12 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
         yield batch
 
 
-def prepare(mails: list[Mail], with_delivery: bool = False) -> list[Prepared]:
+def prepare(
+    mails: list[Mail], with_delivery: bool = False, to_score: bool = False
+) -> list[Prepared]:
     # One copy of each word, so that it passes between cores and is hashed only once.
     shared: dict[str, str] = {}
-    return [_prepare(mail, shared, with_delivery) for mail in mails]
+    return [_prepare(mail, shared, with_delivery, to_score) for mail in mails]
 
 
 def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skipped]]:
@@ -69,9 +75,9 @@ def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skippe
             yield from ((is_spam, each) for each in found)
 
 
-def _prepare(mail: Mail, shared: dict[str, str], with_delivery: bool) -> Prepared:
+def _prepare(mail: Mail, shared: dict[str, str], with_delivery: bool, to_score: bool) -> Prepared:
     message = as_learnt(mail.data)
-    words = features(message)
+    words = (reading := read(message, to_score)).features
     return Prepared(
         mail._replace(data=b""),
         len(mail.data),
@@ -81,4 +87,5 @@ def _prepare(mail: Mail, shared: dict[str, str], with_delivery: bool) -> Prepare
         crc32("".join(message.headers.get("received", "").split()).encode())
         if with_delivery
         else 0,
+        reading if reading.stretches else None,
     )

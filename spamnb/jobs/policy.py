@@ -2,8 +2,12 @@
 
 from typing import Literal, NamedTuple
 
+from spamnb.model.counts import Totals
+
 # Time to notice a missed spam before the inbox counts as a verdict on it.
 HAM_WAIT_SECONDS = 2 * 24 * 3600
+_SURE_HAM = -6.0
+_PLENTY_OF_HAM = 300
 # To "correct" is to learn with the standing of a label given by hand. A copy that is to "ripen"
 # waits for its age, one to "wait" for its flags to change, and one to "yield" for the ham copy.
 Action = Literal["learn", "correct", "leave", "ripen", "wait", "yield"]
@@ -53,3 +57,12 @@ def decide(case: Case) -> Action:
             (case.looks_like_spam, "wait"),
         ]
     return next((action for fits, action in rows if fits), "learn")
+
+
+def suspect_from(totals: Totals) -> float:
+    """The log-odds above which lying in the inbox doesn't make a message ham.
+
+    People leave missed spam there. The better the filter knows their ham, the less it needs that
+    doubtful mail, and while it knows little, it must take whatever it has no grounds to suspect.
+    """
+    return _SURE_HAM * totals.ham / (totals.ham + totals.spam + _PLENTY_OF_HAM)

@@ -4,7 +4,7 @@ import time
 from bisect import bisect_left
 from collections import Counter
 
-from spamnb.engine.settling import settle
+from spamnb.engine.weighing import settle
 from spamnb.errors import SettingsError
 from spamnb.jobs.labelled import batches
 from spamnb.jobs.train import dismiss
@@ -40,7 +40,7 @@ def drop_oldest(store: Store, settings: Settings, dry_run: bool = False) -> Coun
         for label, digests in doomed.items():
             for batch in batches(digests):
                 dismiss(store, batch, decided=0, is_spam=label == "spam")
-        settle(store, [])
+        settle(store)
     return Counter({label: len(digests) for label, digests in doomed.items()})
 
 

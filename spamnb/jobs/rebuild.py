@@ -31,7 +31,7 @@ def rebuilding(store: Store) -> Iterator[Store]:
                         digest, dismissal._replace(decided=dismissal.decided or 0)
                     )
             learner.add(session, lessons)
-            weighing.fit_few(session, [lesson.digest for lesson in lessons])
+            weighing.fit(session, [lesson.digest for lesson in lessons])
 
 
 def _decisions(session: Session) -> dict[bytes, tuple[bool, float]]:

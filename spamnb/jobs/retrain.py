@@ -3,7 +3,7 @@
 import os
 import time
 
-from spamnb.engine.settling import refit, settle
+from spamnb.engine.weighing import refit, settle
 from spamnb.errors import SettingsError
 from spamnb.jobs.follow.run import Run
 from spamnb.jobs.labelled import labelled_folders
@@ -38,10 +38,10 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
             from spamnb.jobs.rebuild import rebuilding
 
             with rebuilding(store) as draft:
-                Run(draft, summary, everything, reread=True).follow(followed)
+                Run(draft, settings, summary, everything, reread=True).follow(followed)
                 refit(draft)
         else:
-            settle(store, Run(store, summary, everything, reread=False).follow(followed))
+            settle(store, Run(store, settings, summary, everything, reread=False).follow(followed))
         if not summary.errors and not bare:
             with store.writing() as session:
                 session.trained_at = time.time()

@@ -31,4 +31,9 @@ def stats(store: Store, settings: Settings, telling: int) -> dict[str, Any]:
         "last_training": trained_at
         and time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(trained_at)),
         **words,
+        **(
+            {"shared": stats(store.shared, settings._replace(user=None), telling)}
+            if store.shared
+            else {}
+        ),
     }

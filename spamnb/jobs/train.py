@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spamnb.engine import learner
-from spamnb.engine.settling import settle
+from spamnb.engine.weighing import settle
 from spamnb.jobs.labelled import Prepared, batches, labelled_folders, prepare
 from spamnb.jobs.policy import Case, decide
 from spamnb.jobs.summary import Summary
@@ -63,7 +63,7 @@ def train(
                 counted += [lesson.digest] * (outcome != "known")
             for lesson in lessons:
                 if lesson.origin == "hand":
-                    summary.record(lesson.is_spam, learner.learn(session, lesson, settings))
+                    summary.record(lesson.is_spam, learner.learn(session, lesson))
             session.trained_at = now
         in_bulk = bool(counted or from_folders)
     if in_bulk:  # a single correction never waits for a refit
@@ -83,7 +83,7 @@ def forget(store: Store, paths: list[str], is_spam: bool | None, attached: bool)
         summary.forgotten += forgotten
         summary.unknown += len(digests) - forgotten
     if summary.forgotten > 1:
-        settle(store, [])
+        settle(store)
     return summary
 
 

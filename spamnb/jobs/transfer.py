@@ -18,7 +18,7 @@ from spamnb.store.ledger import Dismissal, Origin
 from spamnb.store.session import Session
 from spamnb.store.store import Store
 
-_FIRST_LINE = "spamnb-export 1"
+_NAME, _FORMAT = "spamnb-export", 2
 _LINE_CHARS = 1 << 20
 _MAX_NUMBER = 1 << 32
 _ORIGINS: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
@@ -28,18 +28,20 @@ _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
 def export_model(store: Store, out: TextIO) -> None:
     store.require()
     with store.snapshot() as session:
-        training = f"{session.trained_at or 0} {session.unfitted} {session.totals.spam_streak}"
-        out.write(f"{_FIRST_LINE}\ntraining {training}\n")
+        training = f"{session.trained_at or 0} {session.unfitted}"
+        out.write(f"{_NAME} {_FORMAT}\ntraining {training}\n")
         for batch in batches(session.ledger):
             texts = session.words.texts(set(chain.from_iterable(each.word_ids for each in batch)))
-            for digest, is_spam, weight, origin, decided, arrived, ids in batch:
+            for digest, is_spam, weight, origin, decided, arrived, ids, is_outdated in batch:
+                if is_outdated:
+                    out.write(f"outdated {digest.hex()}\n")
                 fields = f"{digest.hex()} {weight} {origin} {decided} {arrived}"
                 words = sorted(map(texts.__getitem__, ids))
                 out.write(" ".join(["spam" if is_spam else "ham", fields, *words]) + "\n")
         for digest, (forgotten, was_spam) in session.ledger.dismissals():
             label = "" if was_spam is None else " spam" if was_spam else " ham"
             out.write(f"dismissed {digest.hex()} {forgotten}{label}\n")
-        out.write(f"end {session.totals.spam + session.totals.ham}\n")
+        out.write(f"end {session.totals.messages}\n")
 
 
 def can_export(store: Store) -> bool:
@@ -55,7 +57,7 @@ def import_model(store: Store, source: TextIO, replace: bool) -> None:
     """The store changes only once the whole text has been read and found sound."""
     _refuse_to_overwrite(store, replace)
     with draft_store(store) as draft:
-        reader = _Reader()
+        reader = _Reader(_format_of(source))
         for batch in batches(_lines(source)):
             with draft.writing(in_bulk=True) as session:
                 reader.read(session, batch)
@@ -67,19 +69,22 @@ def import_model(store: Store, source: TextIO, replace: bool) -> None:
 
 def _refuse_to_overwrite(store: Store, replace: bool) -> None:
     with store.reading() as session:
-        if not replace and session.totals.spam + session.totals.ham:
+        if not replace and session.totals.messages:
             raise StoreError(f"{store.path}: already holds a model; give --replace to overwrite it")
 
 
-def _lines(source: TextIO) -> Iterator[tuple[int, str]]:
+def _format_of(source: TextIO) -> int:
     first = source.readline(100).removeprefix("\ufeff").split()
     if not first:
         raise StoreError("nothing to import: the input is empty")
-    if first != _FIRST_LINE.split():
-        newer = first[:1] == _FIRST_LINE.split()[:1]
-        raise StoreError(
-            "the export is in a newer format" if newer else "not a spamnb export in UTF-8"
-        )
+    if first[0] != _NAME or len(first) != 2:
+        raise StoreError("not a spamnb export in UTF-8")
+    if first[1] not in map(str, range(1, _FORMAT + 1)):
+        raise StoreError("the export is in a newer format")
+    return int(first[1])
+
+
+def _lines(source: TextIO) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(iter(lambda: source.readline(_LINE_CHARS), ""), 2):
         if len(line) == _LINE_CHARS or _NOT_TEXT.search(line):
             raise StoreError(f"line {number} of the export is too long, or not UTF-8 text")
@@ -88,7 +93,9 @@ def _lines(source: TextIO) -> Iterator[tuple[int, str]]:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, version: int) -> None:
+        self._version = version
+        self._outdated = b""
         self.has_ended = False
         self._unfitted = 0
 
@@ -101,7 +108,7 @@ class _Reader:
                 raise StoreError(f"line {number} of the export: {str(error)[:100]}") from error
         pairs = messages.values()
         learner.add(session, [lesson for lesson, _ in pairs], [weight for _, weight in pairs])
-        session.unfitted = self._unfitted
+        session.unfitted = session.totals.messages if self._version == 1 else self._unfitted
 
     def _read_line(
         self, session: Session, fields: list[str], messages: dict[bytes, tuple[Lesson, int]]
@@ -115,21 +122,25 @@ class _Reader:
                     raise ValueError("this message has come before")
                 if origin not in _ORIGINS or max(map(len, words), default=0) > limits.FEATURE_CHARS:
                     raise ValueError("an unknown origin, or a word that is too long")
+                is_outdated = self._version == 1 or digest == self._outdated
                 times = _real(decided), _real(arrived)
-                lesson = Lesson(digest, set(words), label == "spam", _ORIGINS[origin], *times)
+                lesson = Lesson(
+                    digest, set(words), label == "spam", _ORIGINS[origin], *times, is_outdated
+                )
                 messages[digest] = lesson, _whole(weight)
             case ["dismissed", name, decided]:
                 session.ledger.dismiss(_digest(name), Dismissal(_real(decided)))
             case ["dismissed", name, decided, "spam" | "ham" as label]:
                 session.ledger.dismiss(_digest(name), Dismissal(_real(decided), label == "spam"))
-            case ["training", trained_at, unfitted, streak]:
-                session.totals.spam_streak = _real(streak)
+            case ["outdated", name]:
+                self._outdated = _digest(name)
+            case ["training", trained_at, unfitted, *_]:
                 session.trained_at, self._unfitted = (
                     _real(trained_at) or None,
                     abs(_whole(unfitted)),
                 )
             case ["end", count]:
-                held = session.totals.spam + session.totals.ham + len(messages)
+                held = session.totals.messages + len(messages)
                 if _whole(count) != held:
                     raise ValueError(f"it should hold {count} messages, but holds {held}")
                 self.has_ended = True

@@ -18,10 +18,10 @@ def each_store(store: Store, settings: Settings, job: Callable[[Store], object])
     personal = _personal_paths(store, settings, settings.users)
     with suppress(SpamnbError):  # a damaged store is for the job to report
         if personal and not store.exists():
-            return _on_each(personal, job)
+            return _on_each(personal, job, store)
     if not personal:
         store.require()
-    return [*_attempt(job, store), *_on_each(personal, job)]
+    return [*_attempt(job, store), *_on_each(personal, job, store)]
 
 
 def backup(store: Store, settings: Settings, path: str) -> None:
@@ -96,10 +96,13 @@ def _personal_paths(store: Store, settings: Settings, folder: str) -> list[str]:
     return [path for path in paths if os.path.realpath(path) != store.path]
 
 
-def _on_each(paths: list[str], job: Callable[[Store], object]) -> list[str]:
+def _on_each(
+    paths: list[str], job: Callable[[Store], object], shared: Store | None = None
+) -> list[str]:
     failures: list[str] = []
     for path in paths:
         with closing(Store(path)) as store:
+            store.shared = shared
             failures += _attempt(job, store)
     return failures
 

@@ -35,7 +35,9 @@ def as_scored(data: bytes) -> Message:
 def _unwrapped(message: Message) -> Message | None:
     if "multipart/mixed" not in message.headers.get("content-type", ""):
         return None
-    if message.data.find(_ORIGINAL, message.start, message.start + limits.PART_TEXT_BYTES) < 0:
+    if message.data.find(_ORIGINAL, message.start, message.start + limits.PLAIN_TEXT_BYTES) < 0:
         return None
-    originals = [data for kind, data in attached_messages(message) if _ORIGINAL.decode() in kind]
+    originals = [
+        data for parameters, data in attached_messages(message) if "x-spam-type" in parameters
+    ]
     return parse(originals[0]) if len(originals) == 1 else None

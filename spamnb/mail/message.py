@@ -2,6 +2,8 @@
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from spamnb import limits
@@ -11,15 +13,18 @@ Headers = dict[str, str]
 
 OWN_HEADER = "X-Spamnb"
 BLANK_LINE = re.compile(rb"\n\r?\n")
-_WELL_FORMED = re.compile(rb"(?:[!-9;-~]++:.*+(?:\n[ \t].*+)*\n?)*")
+_WELL_FORMED = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+(?:\n[ \t].*+)*\n?)*")
 _STANDARD = rb"from|to|cc|subject|date|message-id|received|mime-version|content-[a-z-]{1,30}"
-_STANDARD_HEADER = re.compile(rb"^(?:%b):" % _STANDARD, re.I | re.M)
+_LATER_HEADER = re.compile(
+    rb"^(?:\xef\xbb\xbf)?(?:%b)[ \t]*+:|^(?:boundary|charset)=" % _STANDARD, re.I | re.M
+)
+_ESSENTIAL_FIELDS = 20
 _MAIL_HEADER = re.compile(
-    rb"^(?:%b|return-path|delivered-to|status|x-[!-9;-~]{1,60}):" % _STANDARD, re.I | re.M
+    rb"^(?:%b|return-path|delivered-to|status|x-[!-9;-~]{1,60})[ \t]*+:" % _STANDARD, re.I | re.M
 )
 _OWN_NAME = OWN_HEADER.lower().encode()
 _OWN_FIELD = re.compile(rb"^%b[ \t]*+:.*+(?:\n[ \t].*+)*\n?" % _OWN_NAME, re.I | re.M)
-_ENVELOPE = re.compile(rb">?From [^\n]{0,1000}+\n")
+_ENVELOPE = re.compile(rb">?From (?![ \t]*+:)[^\n]{0,1000}+\n")
 # Only text without real headers can be parsed otherwise for having been stamped, and that is short.
 _COPIED_BYTES = 1 << 20
 _TIME = re.compile(rb" \d\d:\d\d:\d\d ")
@@ -39,34 +44,42 @@ def parse(data: bytes) -> Message:
     data = data[: limits.MESSAGE_BYTES]
     if len(data) <= _COPIED_BYTES:
         data = _without_own_header(data)
-    if len(data) <= limits.TEXT_BYTES and b"\n" not in data:
+    if len(data) <= _COPIED_BYTES and b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     start = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0
     if envelope := _ENVELOPE.match(data, start):
         start = envelope.end()
-    message = parse_entity(data, start, len(data), limits.HEADER_BYTES)
+    message = parse_entity(data, start, len(data))
     if _MAIL_HEADER.search(data, start, min(message.start, start + limits.HEADER_BYTES)):
         return message
     is_envelope = data.startswith((b"\n", b"\r\n"), start) or _TIME.search(data, 0, start)
     return Message({}, data, start if is_envelope else 0, len(data))
 
 
-def parse_entity(data: bytes, start: int, end: int, header_limit: int) -> Message:
+def parse_entity(data: bytes, start: int, end: int) -> Message:
     """Parse the message or MIME part at `data[start:end]`."""
     if data.startswith((b"\n", b"\r\n"), start, end):
         return Message({}, data, data.index(b"\n", start) + 1, end)
     blank = BLANK_LINE.search(data, start, end)
     block_end, body_start = (blank.start() + 1, blank.end()) if blank else (end, end)
-    read_end = min(block_end, start + header_limit)
+    read_end = min(block_end, start + limits.HEADER_BYTES)
     well_formed = _WELL_FORMED.match(data, start, read_end)
     assert well_formed
     stray = well_formed.end()
     # A stray line starts the body, unless real headers follow it or the limit cut it short.
     cut_short = read_end < block_end and data.find(b"\n", stray, read_end) < 0 and stray > start
     if stray < read_end and not cut_short:
-        if blank is None or not _STANDARD_HEADER.search(data, stray, read_end):
+        if blank is None or not _LATER_HEADER.search(data, stray, read_end):
             read_end = body_start = stray
-    return Message(_fields(data[start:read_end]), data, body_start, end)
+    block = data[start:read_end]
+    if read_end < block_end <= body_start:  # junk headers mustn't push out those that matter
+        block += b"".join(islice(_essential_fields(data, read_end, block_end), _ESSENTIAL_FIELDS))
+    return Message(_fields(block), data, body_start, end)
+
+
+def _essential_fields(data: bytes, start: int, end: int) -> Iterator[bytes]:
+    essential = re.compile(rb"(?i)\n(?:content-|from|subject).{0,1000}+(?:\n[ \t].{0,1000}+){0,20}")
+    return (found[0] for found in essential.finditer(data, start, end))
 
 
 def _without_own_header(data: bytes) -> bytes:
@@ -82,9 +95,15 @@ def _without_own_header(data: bytes) -> bytes:
 def _fields(block: bytes) -> Headers:
     unfolded = block.replace(b"\r", b"").replace(b"\t", b" ").replace(b"\n ", b" ")
     headers: Headers = {}
-    for line in unfolded.decode("utf-8", "backslashreplace").split("\n")[: limits.HEADERS]:
-        name, colon, value = line.partition(":")
-        if colon:
-            name = name.lower()
-            headers[name] = f"{headers[name]}\n{value}" if name in headers else value
+    name = ""
+    for line in unfolded.decode("utf-8", "backslashreplace").split("\n"):
+        field, colon, value = line.partition(":")
+        if colon and "=" not in field:
+            name = field.lower().strip(" \ufeff")
+            if name not in headers:
+                headers[name] = value
+            elif len(headers[name]) < limits.ROUTE_CHARS:
+                headers[name] += f"\n{value}"
+        elif name == "content-type" and "=" in line:  # a continuation that has lost its indent
+            headers[name], name = f"{headers[name]} {line}", ""
     return headers

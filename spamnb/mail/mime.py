@@ -2,90 +2,156 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from spamnb import limits
-from spamnb.mail.decoding import decode_header, decode_text, decode_transfer
+from spamnb.mail.decoding import decode_header, decode_text, decode_transfer, html_charset
 from spamnb.mail.message import Message, parse_entity
+from spamnb.mail.parameters import parse_parameters
 
-_MEDIA_TYPE = re.compile(r"\s*+([\w.+-]++/[\w.+-]++)", re.A)
-_VALUE = r"""\s*+=\s*+(?:"([^"]*+)|([^\s;]*+))"""
-_BOUNDARY = re.compile("boundary" + _VALUE, re.I)
-_CHARSET = re.compile("charset" + _VALUE, re.I)
-_FILENAME = re.compile(r"name(?:\*\d{0,2}\*?)?" + _VALUE, re.I)
 _DELIMITER_TAIL = re.compile(rb"(--)?[ \t]{0,200}+\r?(?:\n|\Z)")
+_NOT_SPACE = re.compile(rb"\S")
 _ENCLOSED = ("message/rfc822", "message/global")
+_SIGNED = ("application/pkcs7-mime", "application/x-pkcs7-mime")
+_HTML_NAMES = (".html", ".htm", ".shtml", ".xhtml")
+
+# How a mail program presents a part: as the message, as a file to open, or as someone else's mail.
+# It doesn't present the alternative that it passes over.
+Showing = Literal["inline", "attached", "enclosed", "passed over"]
 
 
 class Part(NamedTuple):
-    """A leaf of the MIME tree. `text` is empty for an attachment."""
+    """A leaf of the MIME tree. Nothing is decoded until its `text` is asked for."""
 
     media_type: str
-    charset: str
+    parameters: dict[str, str]
     filename: str
-    text: str
+    showing: Showing
+    entity: Message
+
+    @property
+    def charset(self) -> str:
+        return self.parameters.get("charset", "").strip("' ").lower()
+
+    @property
+    def is_html(self) -> bool:
+        is_named_so = self.filename.lower().rstrip(". ").endswith(_HTML_NAMES)
+        return is_named_so or self.media_type in ("text/html", "application/xhtml+xml")
+
+    @property
+    def size(self) -> int:
+        return self.entity.end - self.entity.start
+
+    def text(self, limit: int) -> str:
+        """From at most `limit` bytes of the message."""
+        data = _decoded_body(self.entity, limit)
+        text = decode_text(data, self.charset or (html_charset(data) if self.is_html else ""))
+        if self.parameters.get("delsp", "").lower() == "yes":
+            return text.replace(" \r\n", "").replace(" \n", "")
+        return text
 
 
-def leaf_parts(message: Message) -> list[Part]:
-    """The message's text parts and attachments, in order."""
+class Structure(NamedTuple):
+    """The parts that aren't blank, in order, and the names of the limits that were reached."""
+
+    parts: list[Part]
+    limits_reached: set[str]
+
+
+def structure(message: Message) -> Structure:
     walk = _Walk()
-    walk.visit(message, depth=0)
-    return walk.parts
+    return Structure(walk.visit(message, 0, "inline"), walk.limits_reached)
 
 
-def attached_messages(entity: Message, depth: int = 0) -> Iterator[tuple[str, bytes]]:
-    """The Content-Type and bytes of each message attached to this one, but not of theirs."""
-    content_type = entity.headers.get("content-type", "").lower()
-    names = content_type + entity.headers.get("content-disposition", "").lower()
-    if content_type.lstrip().startswith("multipart/") and depth < limits.NESTING:
-        boundary = _parameter(_BOUNDARY, entity.headers["content-type"])
-        for start, end in _Walk()._split(entity, boundary):
-            part = parse_entity(entity.data, start, end, limits.PART_HEADER_BYTES)
-            yield from attached_messages(part, depth + 1)
-    elif re.search(r"message/(?:rfc822|global)|x-spam-type=original|\.eml\b", names):
-        data = entity.data[entity.start : entity.end]
-        yield content_type, decode_transfer(data, _transfer_encoding(entity))
+def attached_messages(entity: Message) -> Iterator[tuple[dict[str, str], bytes]]:
+    """The parameters and bytes of each message attached to this one, but not of theirs."""
+    for part in _Walk(opens_enclosures=False).visit(entity, 0, "inline"):
+        is_message = part.media_type in _ENCLOSED or part.filename.lower().endswith(".eml")
+        if is_message or "x-spam-type" in part.parameters:
+            yield part.parameters, _decoded_body(part.entity, limits.MESSAGE_BYTES)
 
 
 class _Walk:
-    def __init__(self) -> None:
-        self.parts: list[Part] = []
-        self._delimiters_left = limits.PARTS
-        self._text_left = limits.TEXT_BYTES
+    def __init__(self, opens_enclosures: bool = True) -> None:
+        self.limits_reached: set[str] = set()
+        self._opens_enclosures = opens_enclosures
+        self._delimiters_left = limits.DELIMITERS
+        self._header_bytes = limits.PART_HEADER_BYTES
+        self._searchable_bytes = limits.SEARCHED_BYTES
+        self._decodable_bytes = limits.TEXT_BYTES
 
-    def visit(self, entity: Message, depth: int, default_type: str = "text/plain") -> None:
-        content_type = entity.headers.get("content-type", "")[: limits.HEADER_VALUE_CHARS]
-        declared = _MEDIA_TYPE.match(content_type)
-        media_type = declared[1].lower() if declared else default_type
+    def visit(
+        self, entity: Message, depth: int, showing: Showing, default_type: str = "text/plain"
+    ) -> list[Part]:
+        headers = entity.headers
+        media_type, parameters = parse_parameters(
+            headers.get("content-type", "").partition("\n")[0]
+        )
+        media_type = media_type if "/" in media_type else default_type
         is_multipart = media_type.startswith("multipart/")
-        if is_multipart or media_type in _ENCLOSED:
-            if depth >= limits.NESTING:
-                spans = []
-            elif is_multipart:
-                spans = self._split(entity, _parameter(_BOUNDARY, content_type))
-            else:
-                entity = self._decoded_enclosure(entity)
-                spans = [(entity.start, entity.end)]
-            child_type = _ENCLOSED[0] if media_type == "multipart/digest" else "text/plain"
-            for start, end in spans:
-                child = parse_entity(entity.data, start, end, limits.PART_HEADER_BYTES)
-                self.visit(child, depth + 1, child_type)
-            if spans:
-                return
+        is_enclosed = media_type in _ENCLOSED and self._opens_enclosures
+        if depth >= limits.NESTING and (is_multipart or is_enclosed or media_type in _SIGNED):
+            self.limits_reached.add("nesting")
             media_type = "text/plain"
-        self._add_leaf(entity, media_type, content_type)
+        elif is_multipart:
+            if spans := self._split(entity, parameters.get("boundary", "")):
+                return self._children(entity, spans, depth + 1, showing, media_type)
+            media_type = "text/plain"
+        elif is_enclosed:
+            # RFC 2046 forbids encoding an enclosed message, but mail programs do it.
+            if re.search("base64|quoted-printable", _transfer_encoding(entity)):
+                entity = self._entity(self._decoded(entity))
+            else:
+                entity = self._entity(*entity[1:])
+            return self.visit(entity, depth + 1, "enclosed")
+        elif media_type in _SIGNED:
+            from spamnb.mail.smime import signed_content
+
+            if content := signed_content(self._decoded(entity)):
+                return self.visit(self._entity(content), depth + 1, showing)
+        if not _NOT_SPACE.search(*entity[1:]):
+            return []
+        disposition, more = parse_parameters(headers.get("content-disposition", ""))
+        filename = (more.get("filename") or parameters.get("name", ""))[
+            -limits.HEADER_VALUE_CHARS :
+        ]
+        if showing == "inline" and disposition == "attachment":
+            showing = "attached"
+        return [Part(media_type, parameters, decode_header(filename), showing, entity)]
+
+    def _children(
+        self, entity: Message, spans: list[tuple[int, int]], depth: int, showing: Showing, kind: str
+    ) -> list[Part]:
+        default_type = _ENCLOSED[0] if kind == "multipart/digest" else "text/plain"
+        children = []
+        for start, end in spans:
+            if self._header_bytes < 0:
+                self.limits_reached.add("parts")
+                break
+            if parts := self.visit(self._entity(entity.data, start, end), depth, showing, default_type):
+                children.append(parts)
+        if kind == "multipart/alternative" and children:
+            # Mail programs show the last that they can, and all of them prefer HTML.
+            chosen = max(reversed(children), key=_richness)
+            children = [c if c is chosen else _shown_as("passed over", c) for c in children]
+        elif kind == "multipart/related":  # the rest are there for the first to refer to
+            texts = [parts for parts in children if _richness(parts)]
+            root = max(texts, key=_richness, default=None)
+            children = [c if c is root else _shown_as("passed over", c) for c in children]
+        return [part for parts in children for part in parts]
 
     def _split(self, entity: Message, boundary: str) -> list[tuple[int, int]]:
         _, data, position, end = entity
-        delimiter = b"--" + boundary.rstrip().encode()
+        delimiter = b"\n--" + boundary.rstrip().encode()
         spans: list[tuple[int, int]] = []
         part_start = None
-        while boundary and self._delimiters_left > 0:
-            found = data.find(b"\n" + delimiter, max(position - 1, 0), end)
-            if found < 0:
-                break
+        self._searchable_bytes -= end - position
+        while boundary and (found := data.find(delimiter, max(position - 1, 0), end)) >= 0:
             self._delimiters_left -= 1
-            position = found + 1 + len(delimiter)
+            if self._delimiters_left < 0 or self._searchable_bytes < 0:
+                self.limits_reached.add("parts")
+                break
+            position = found + len(delimiter)
             if tail := _DELIMITER_TAIL.match(data, position, end):
                 if part_start is not None:
                     spans.append((part_start, max(found, part_start)))
@@ -94,36 +160,36 @@ class _Walk:
                 part_start = position = tail.end()
         return spans if part_start is None else [*spans, (part_start, end)]
 
-    def _decoded_enclosure(self, entity: Message) -> Message:
-        # RFC 2046 forbids encoding an enclosed message, but mail programs do it.
-        if not re.search("base64|quoted-printable", _transfer_encoding(entity)):
-            return entity
-        data = self._read_body(entity)
-        return Message(entity.headers, data, 0, len(data))
+    def _decoded(self, entity: Message) -> bytes:
+        limit = max(0, self._decodable_bytes)
+        self._decodable_bytes -= entity.end - entity.start
+        return _decoded_body(entity, limit)
 
-    def _add_leaf(self, entity: Message, media_type: str, content_type: str) -> None:
-        disposition = entity.headers.get("content-disposition", "")[: limits.HEADER_VALUE_CHARS]
-        filename = _parameter(_FILENAME, disposition) or _parameter(_FILENAME, content_type)
-        charset = _parameter(_CHARSET, content_type).strip("' ").lower()
-        is_text = media_type.startswith("text/")
-        text = decode_text(self._read_body(entity), charset) if is_text else ""
-        self.parts.append(Part(media_type, charset, decode_header(filename), text))
+    def _entity(self, data: bytes, start: int = 0, end: int | None = None) -> Message:
+        entity = parse_entity(data, start, len(data) if end is None else end)
+        self._header_bytes -= entity.start - start
+        return entity
 
-    def _read_body(self, entity: Message) -> bytes:
-        _, data, start, end = entity
-        limit = start + min(limits.PART_TEXT_BYTES, self._text_left)
-        if end > limit:
-            # A cut inside a line could split an escape or a character.
-            line_end = data.rfind(b"\n", start, limit)
-            end = line_end if line_end > (start + limit) // 2 else limit
-        self._text_left -= end - start
-        return decode_transfer(data[start:end], _transfer_encoding(entity))
+
+def _richness(parts: list[Part]) -> int:
+    types = {part.media_type for part in parts if part.showing != "passed over"}
+    return 2 if "text/html" in types else "text/plain" in types
+
+
+def _shown_as(showing: Showing, parts: list[Part]) -> list[Part]:
+    return [
+        part if part.showing == "attached" else part._replace(showing=showing) for part in parts
+    ]
+
+
+def _decoded_body(entity: Message, limit: int) -> bytes:
+    _, data, start, end = entity
+    if end > start + limit:
+        # A cut inside a line could split an escape or a character.
+        line_end = data.rfind(b"\n", start, start + limit)
+        end = line_end if line_end > start + limit // 2 else start + limit
+    return decode_transfer(data[start:end], _transfer_encoding(entity))
 
 
 def _transfer_encoding(entity: Message) -> str:
     return entity.headers.get("content-transfer-encoding", "").lower()
-
-
-def _parameter(pattern: re.Pattern[str], header: str) -> str:
-    found = pattern.search(header)
-    return (found[1] or found[2] or "") if found else ""

@@ -21,12 +21,12 @@ def header_block(data: bytes) -> bytes:
 def first_outside_hop(block: bytes) -> int:
     """Where in a `header_block` the sender's reach ends: it can write nothing above this."""
     for hop in _RECEIVED.finditer(block):
-        if not _is_local(b" ".join(hop[1][: limits.HEADER_VALUE_CHARS].split())):
+        if not is_local(b" ".join(hop[1][: limits.HEADER_VALUE_CHARS].split())):
             return hop.start()
     return len(block)
 
 
-def _is_local(hop: bytes) -> bool:
+def is_local(hop: bytes) -> bool:
     if not hop.startswith(b"from "):
         return True
     _, by, receiver = hop.partition(b" for ")[0].rpartition(b" by ")

@@ -1,16 +1,19 @@
 """What is known about the learnt messages, and what a scoring must offer."""
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from math import fsum, log
-from operator import mul
+from operator import add
 from typing import NamedTuple, Protocol
 
 from spamnb.model.probability import smoothed
+from spamnb.model.terms import Terms
 
 # For one word: how many spam and ham messages hold it, and the sum of those messages' weights.
 WordCounts = tuple[int, int, int]
-# What a scoring works out for one word. These can be kept for as long as the totals stand.
-Terms = tuple[float, ...]
+# What a word is about: what the message says, how it was sent, or how its sender's names relate.
+Kind = int
+CONTENT, ROUTE, RELATION = range(3)
 
 
 class Totals:
@@ -19,14 +22,19 @@ class Totals:
     `count_sizes[is_spam][n]` is the number of words that n > 0 messages of that class hold. That is
     all the absent-word term needs, so scoring never reads the vocabulary.
 
-    `spam_streak` is about how many spam have been taught one at a time, with no ham between.
+    `outdated[is_spam]` counts the messages that were learnt without today's features.
     """
 
-    def __init__(self, spam: int = 0, ham: int = 0, words: int = 0, spam_streak: float = 0) -> None:
-        self.spam_streak = spam_streak
+    def __init__(self, spam: int = 0, ham: int = 0, words: int = 0) -> None:
+        self.outdated = [0, 0]
+        self._baseline: tuple[float, float] | None = None
         self.spam, self.ham, self.words = spam, ham, words
         self.count_sizes: tuple[dict[int, int], dict[int, int]] = ({}, {})
         self._all_absent: dict[tuple[float, float], float] = {}
+
+    @property
+    def messages(self) -> int:
+        return self.spam + self.ham
 
     @property
     def has_both_classes(self) -> bool:
@@ -43,10 +51,32 @@ class Totals:
         self.words += words
         self._all_absent.clear()
 
-    def spam_novelty(self) -> float:
-        """Good and Turing's estimate of the share of the next spam's words that are new."""
-        sizes = self.count_sizes[True]
-        return sizes.get(1, 0) / (sum(map(mul, sizes, sizes.values())) + 1)
+    def baseline(self) -> tuple[float, float]:
+        """The log prior odds and the absent-word term, with the weighted model's smoothing."""
+        prior = log((self.spam + 1) / (self.ham + 1))
+        return self._baseline or (prior, self.all_absent(*class_smoothing(self.spam, self.ham)))
+
+    def plus(self, other: "Totals") -> "Totals":
+        """Without count sizes, and so with the baseline of the larger."""
+        both = Totals(self.spam + other.spam, self.ham + other.ham)
+        both.outdated = list(map(add, self.outdated, other.outdated))
+        both._baseline = max(self, other, key=lambda each: min(each.spam, each.ham)).baseline()
+        return both
+
+    def merged(
+        self, other: "Totals", theirs: Mapping[str, WordCounts], ours: Mapping[str, WordCounts]
+    ) -> "Totals":
+        """The exact sum, from the counts that each side has of all the other's words."""
+        words = self.words + len(theirs) - len(ours)
+        both = Totals(self.spam + other.spam, self.ham + other.ham, words)
+        for column, is_spam in enumerate((True, False)):
+            sizes = Counter(self.count_sizes[is_spam])
+            for word, counts in theirs.items():
+                before = ours[word][column] if word in ours else 0
+                sizes[before] -= 1
+                sizes[before + counts[column]] += 1
+            both.count_sizes[is_spam].update((n, size) for n, size in sizes.items() if n and size)
+        return both
 
     def all_absent(self, spam_smoothing: float, ham_smoothing: float) -> float:
         """The log-odds that a message holding no word of the vocabulary would get from it."""
@@ -72,14 +102,21 @@ class Breakdown(NamedTuple):
 
 
 class Scoring(Protocol):
+    """Terms can be kept for as long as the totals stand. A message's are the sum of its words'."""
+
+    @property
+    def unknown(self) -> Terms:
+        """Those of a word that was never learnt."""
+
     def terms(self, word: str, counts: WordCounts) -> Terms: ...
 
-    def log_odds(self, terms: Collection[Terms], unknown: int) -> float:
-        """The score of a message with these known words, and `unknown` more never learnt."""
+    def best(self, whole: Terms, stretches: Sequence[Terms]) -> tuple[float, int | None]:
+        """The message's log-odds, and which of its stretches gave them, if any."""
 
-    def breakdown(self, terms: Mapping[str, Terms], unknown: int) -> Breakdown: ...
+    def breakdown(self, terms: Mapping[str, Terms], total: Terms, log_odds: float) -> Breakdown: ...
 
 
-def column_sums(terms: Collection[Terms], width: int) -> list[float]:
-    """Exactly rounded, so that a score doesn't depend on the order of the words."""
-    return list(map(fsum, zip(*terms, strict=True))) or [0.0] * width
+def class_smoothing(spam: int, ham: int) -> tuple[float, float]:
+    """Half a message each, shared out by class size so that an unseen word favours neither."""
+    in_spam = (spam + 1) / (spam + ham + 2)
+    return in_spam, 1 - in_spam

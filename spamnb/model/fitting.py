@@ -1,68 +1,76 @@
 """Choosing one message's weight: as much as the other messages fail to explain its label."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from math import fsum
 from operator import mul
 
-from spamnb.model.counts import Totals, WordCounts
-from spamnb.model.weighted import WEIGHT_UNIT, Weighted, baseline_parts, scales, word_formula
+from spamnb.model.counts import WordCounts
+from spamnb.model.weighted import WEIGHT_UNIT, Formula, Sums, Weighted
 
-_MARGIN = 2.08
-_DAMPING = 1.2
-# Bounds the harm that one wrong label can do.
-_MAX_PUSH = 3.0
-_MAX_EXTRA_WEIGHT = round(1 / WEIGHT_UNIT)
+# A corrected message is taken to these log-odds, which clear the default cut-offs.
+CORRECTED = (-5.5, 4.5)
 
 
-def weight_for(score: float, is_spam: bool, per_pull: float) -> int:
-    """The weight for a message that scores `score` when it is left out of the store."""
-    sign = 1 if is_spam else -1
-    push = min(_MAX_PUSH, (_MARGIN - sign * score) / _DAMPING)
-    return sign * round(push * per_pull / WEIGHT_UNIT**2) if push > 0 else 0
-
-
-def weight_to_reach(
-    scoring: Weighted, words: Mapping[str, WordCounts], is_spam: bool, goal: float
+def fitted_weight(
+    model: Weighted,
+    is_spam: bool,
+    left_out: Sums,
+    as_scored: Callable[[], tuple[Sums, float]] | None,
 ) -> int:
-    """The extra weight, within a bound, that takes a counted message to the log-odds `goal`."""
+    """`left_out` are a message's sums with its own counts and weight taken out of the store.
 
-    def score(extra: int) -> float:
-        terms = [
-            scoring.terms(w, (spam, ham, own + extra)) for w, (spam, ham, own) in words.items()
-        ]
-        return scoring.log_odds(terms, unknown=0)
-
-    sign = 1 if is_spam else -1
-    now = score(0)
-    if sign * (goal - now) <= 0 or not words:
-        return 0
-    # The score is linear in the weight.
-    share = (goal - now) / (score(sign * _MAX_EXTRA_WEIGHT) - now)
-    return sign * round(min(1, share) * _MAX_EXTRA_WEIGHT)
+    A correction also gives its sums as scored, less its weight, and its words' total reach.
+    """
+    parameters, sign = model.parameters, 1 if is_spam else -1
+    push = min(parameters.max_push, parameters.margin - sign * model.z(left_out))
+    weight = max(0, push) * _weight_per_push(model, left_out)
+    if as_scored and push > 0:
+        sums, reach = as_scored()
+        shortfall = sign * (CORRECTED[is_spam] / model.slope + model.centre - model.z(sums))
+        if shortfall > 0 and reach > 0:  # the score is linear in the weight
+            most = parameters.max_correction_push * _weight_per_push(model, sums)
+            weight = max(weight, min(most, shortfall / (reach * model.factors(sums)[1])))
+    return sign * round(weight)
 
 
 class Fitter:
-    """Fits messages one at a time, for as long as the counts stand."""
+    """Fits messages one at a time, without numpy, for as long as the counts stand."""
 
-    def __init__(self, totals: Totals) -> None:
-        self._baseline = sum(baseline_parts(totals))
-        self._formulas = (
-            word_formula(totals.spam, totals.ham - 1),
-            word_formula(totals.spam - 1, totals.ham),
-        )
+    def __init__(self, model: Weighted) -> None:
+        self._model = model
+        self._formulas = {left_out: model.formulas(left_out) for left_out in (False, True, None)}
 
-    def fit(self, words: Sequence[WordCounts], is_spam: bool, weight: int) -> int:
-        """The new weight of a counted message, from its words' counts and its present weight."""
-        formula, own_spam, own_ham = self._formulas[is_spam], int(is_spam), int(not is_spam)
-        shared = [counts for counts in words if counts[0] + counts[1] > 1]
-        pairs = [formula(spam - own_spam, ham - own_ham) for spam, ham, _ in shared]
-        evidence, reach = zip(*pairs, strict=True) if pairs else ((), ())
-        per_evidence, per_pull, per_baseline = scales(
-            fsum(map(mul, evidence, evidence)),
-            fsum(reach),
-            len(words) - len(shared),
-            self._baseline,
-        )
-        pull = fsum(map(mul, reach, [counts[2] - weight for counts in shared]))
-        score = fsum(evidence) * per_evidence + pull * per_pull + self._baseline * per_baseline
-        return weight_for(score, is_spam, per_pull)
+    def fit(
+        self, words: Sequence[tuple[str, WordCounts]], is_spam: bool, weight: int, by_hand: bool
+    ) -> tuple[int, float]:
+        """The new weight of a counted message, and by how much its push has moved."""
+
+        def as_scored() -> tuple[Sums, float]:
+            return self._sums(words, self._formulas[None], 0, 0, weight)
+
+        sums, _ = self._sums(words, self._formulas[is_spam], is_spam, not is_spam, weight)
+        new = fitted_weight(self._model, is_spam, sums, as_scored if by_hand else None)
+        return new, abs(new - weight) / _weight_per_push(self._model, sums)
+
+    def _sums(
+        self,
+        words: Sequence[tuple[str, WordCounts]],
+        formulas: list[Formula],
+        less_spam: int,
+        less_ham: int,
+        less_weight: int,
+    ) -> tuple[Sums, float]:
+        kind_of, own = self._model.kind_of, less_spam + less_ham
+        known = [pair for pair in words if pair[1][0] + pair[1][1] > own]
+        rows = [
+            formulas[kind_of(w)](spam - less_spam, ham - less_ham) for w, (spam, ham, _) in known
+        ]
+        evidence, reach, squares, length = zip(*rows, strict=True) if rows else [()] * 4
+        pull = fsum(map(mul, reach, [counts[2] - less_weight for _, counts in known]))
+        sums = Sums(fsum(evidence), pull, fsum(squares), fsum(length), len(words) - len(known))
+        return sums, fsum(reach)
+
+
+def _weight_per_push(model: Weighted, sums: Sums) -> float:
+    """A push of 1 raises the z of a message just like this one by about 1."""
+    return float(model.factors(sums)[1]) / WEIGHT_UNIT**2

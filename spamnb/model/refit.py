@@ -1,75 +1,129 @@
 """Fitting every message's weight from nothing, with numpy. Never on the delivery path."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.model.counts import Totals
-from spamnb.model.fitting import weight_for
-from spamnb.model.weighted import baseline_parts, scales, word_formula
+from spamnb.model.fitting import fitted_weight
+from spamnb.model.weighted import Sums, Weighted
 
-_PASSES = 2
-# Each message's class, and its word ids packed as little-endian 32-bit numbers.
-Packed = Iterable[tuple[bool, bytes]]
+# Each message's class, whether it is a correction, and its word ids as little-endian uint32.
+Packed = Iterable[tuple[bool, bool, bytes]]
+Numbers = NDArray[Any]
+
+# So many messages are scored together, to pass over those that plainly need no weight.
+_BLOCK = 128
 
 
-def refit(totals: Totals, messages: Callable[[], Packed]) -> list[int]:
+class Vocabulary(NamedTuple):
+    """By word id. `weights` come from a layer underneath, which this fit leaves as it is."""
+
+    spam: Numbers
+    ham: Numbers
+    kinds: Numbers
+    weights: Numbers
+
+
+def refit(model: Weighted, words: Vocabulary, messages: Callable[[], Packed]) -> list[int]:
     """A weight for each message. They are streamed, in an order unrelated to their class."""
-    ham, spam = class_counts(messages())
-    # Words with the same two counts behave alike, and there are few such pairs.
-    pairs, pair_of = np.unique(spam * (totals.ham + 1) + ham, return_inverse=True)
-    pair_spam, pair_ham = np.divmod(pairs, totals.ham + 1)
-    tables = [_left_out_table(totals, pair_spam, pair_ham, label) for label in (False, True)]
-    reaches = [table[:, 2].take(pair_of) for table in tables]
-    baseline = sum(baseline_parts(totals))
-
-    word_weights = np.zeros(len(pair_of))
-    weights: list[int] = []
-    # Only the pull of the weights changes between passes; the rest of each score is kept.
-    fixed: list[tuple[float, float, float]] = []
-    for _ in range(_PASSES):
-        for index, (is_spam, packed) in enumerate(messages()):
-            ids = np.frombuffer(packed, "<u4").astype(np.intp)
-            if index == len(fixed):
-                sums = np.ones(len(ids)) @ tables[is_spam].take(pair_of.take(ids), 0)
-                evidence, squares, reach, unknown = sums.tolist()
-                per_evidence, per_pull, per_baseline = scales(squares, reach, unknown, baseline)
-                fixed.append((evidence * per_evidence + baseline * per_baseline, per_pull, reach))
-                weights.append(0)
-            score, per_pull, reach = fixed[index]
-            pull = float(reaches[is_spam].take(ids) @ word_weights.take(ids))
-            score += (pull - reach * weights[index]) * per_pull
-            weight = weight_for(score, is_spam, per_pull)
-            if weight != weights[index]:
-                word_weights[ids] += weight - weights[index]
-                weights[index] = weight
-    return weights
+    fit = _Fit(model, words)
+    # The first pass judges early messages by few weights. The last leaves corrections in force.
+    fit.sweep(messages())
+    fit.sweep(messages())
+    if fit.has_corrections:
+        fit.sweep(messages(), only_corrections=True)
+    return fit.weights
 
 
-def class_counts(messages: Packed) -> NDArray[np.int64]:
+def class_counts(messages: Packed) -> Numbers:
     """How many ham (row 0) and spam (row 1) hold each word id."""
     counts = np.zeros((2, 1), np.int64)
-    stream = iter(messages)
-    while batch := list(islice(stream, 8192)):
+    for batch in _blocks(messages, 4096):
         for label in (0, 1):
-            ids = np.frombuffer(b"".join(ids for is_spam, ids in batch if is_spam == label), "<u4")
+            ids = np.frombuffer(b"".join(row[2] for row in batch if row[0] == label), "<u4")
             tally = np.bincount(ids, minlength=counts.shape[1])
             counts = np.pad(counts, ((0, 0), (0, len(tally) - counts.shape[1])))
             counts[label] += tally
     return counts
 
 
-def _left_out_table(
-    totals: Totals, spam: NDArray[np.int64], ham: NDArray[np.int64], is_spam: bool
-) -> NDArray[np.float64]:
-    """Without one message of this class: evidence, its square, reach, and 1 for an unknown word."""
-    spam, ham = spam - int(is_spam), ham - int(not is_spam)
-    known = (spam >= 0) & (ham >= 0) & (spam + ham > 0)
-    formula = word_formula(totals.spam - is_spam, totals.ham - (not is_spam), np.log)
-    evidence, reach = formula(spam[known], ham[known])
-    table = np.zeros((len(known), 4))
-    table[known, :3] = np.column_stack((evidence, evidence * evidence, reach))
-    table[~known, 3] = 1
-    return table
+class _Fit:
+    def __init__(self, model: Weighted, words: Vocabulary) -> None:
+        self._model, self._pulls = model, words.weights.astype(float)
+        # Words with the same counts and kind behave alike, and there are few such sorts.
+        base = int(words.ham.max()) + 1
+        codes, sort_of = np.unique(
+            (words.spam * base + words.ham) * 4 + words.kinds, return_inverse=True
+        )
+        self._sort_of = sort_of.astype(np.int32)
+        self._sorts = (*np.divmod(codes // 4, base), codes % 4)
+        self._left_out = np.concatenate([self._table(False), self._table(True)])
+        self._reaches = self._left_out[:, 1].copy()
+        self._fixed_sums: list[Numbers] = []
+        self.weights: list[int] = []
+        self.has_corrections = False
+
+    def sweep(self, messages: Packed, only_corrections: bool = False) -> None:
+        for number, block in enumerate(_blocks(messages, _BLOCK)):
+            self._fit_block(number, block, only_corrections)
+
+    def _fit_block(self, number: int, block: list[tuple[bool, bool, bytes]], only: bool) -> None:
+        labels, by_hand, blobs = zip(*block, strict=True)
+        # Id 0 is no word. It starts each message, since reduceat can't sum an empty run.
+        ids = np.frombuffer(b"\0\0\0\0".join((b"", *blobs)), "<u4").astype(np.intp)
+        sizes = np.array([len(blob) // 4 + 1 for blob in blobs])
+        starts, is_spam = np.cumsum(sizes) - sizes, np.array(labels, bool)
+        rows = self._sort_of.take(ids) + np.repeat(is_spam * len(self._sorts[0]), sizes)
+        if number == len(self._fixed_sums):  # only the pull changes from pass to pass
+            self._fixed_sums.append(np.add.reduceat(self._left_out.take(rows, 0), starts))
+            self.weights += [0] * len(block)
+            self.has_corrections |= any(by_hand)
+        evidence, reach, squares, length, unknown = (fixed := self._fixed_sums[number]).T
+        weights = np.array(self.weights[number * _BLOCK : number * _BLOCK + len(block)])
+        reaches = self._reaches.take(rows)
+        pulls = np.add.reduceat(reaches * self._pulls.take(ids), starts) - reach * weights
+        z = self._model.z(Sums(evidence, pulls, squares, length, unknown))
+        is_near = (np.where(is_spam, z, -z) < self._model.parameters.margin) | (weights != 0)
+        if only:
+            is_near &= np.array(by_hand, bool)
+        for at in np.flatnonzero(is_near).tolist():
+            span = slice(starts[at] + 1, starts[at] + sizes[at])
+            own, old, sums = ids[span], int(weights[at]), fixed[at].tolist()
+            sums[1] = float(reaches[span].dot(self._pulls.take(own))) - sums[1] * old
+            as_scored = partial(self._as_scored, own, old) if by_hand[at] else None
+            if (new := fitted_weight(self._model, bool(labels[at]), Sums(*sums), as_scored)) != old:
+                self._pulls[own] += new - old
+                self.weights[number * _BLOCK + at] = new
+
+    def _as_scored(self, ids: Numbers, weight: int) -> tuple[Sums, float]:
+        table = self._counted.take(self._sort_of.take(ids), 0)
+        evidence, reach, squares, length, unknown = table.sum(0).tolist()
+        pull = float((table[:, 1] * (self._pulls.take(ids) - weight)).sum())
+        return Sums(evidence, pull, squares, length, unknown), reach
+
+    @cached_property
+    def _counted(self) -> Numbers:
+        return self._table(None)
+
+    def _table(self, left_out: bool | None) -> Numbers:
+        """For each sort of word: its formula's four values, then 1 if no other message holds it."""
+        spam, ham, kinds = self._sorts
+        table = np.zeros((len(kinds), 5))
+        is_word = spam + ham > 0
+        spam, ham = spam - (left_out is True), ham - (left_out is False)
+        is_known = (spam >= 0) & (ham >= 0) & (spam + ham > 0)
+        for kind, formula in enumerate(self._model.formulas(left_out, np.log)):
+            chosen = is_known & (kinds == kind)
+            table[chosen, :4] = np.column_stack(formula(spam[chosen], ham[chosen]))
+        table[is_word & ~is_known, 4] = 1
+        return table
+
+
+def _blocks(messages: Packed, size: int) -> Iterator[list[tuple[bool, bool, bytes]]]:
+    stream = iter(messages)
+    while block := list(islice(stream, size)):
+        yield block

@@ -8,18 +8,21 @@ Of 3 spam and 3 ham, "free" is in 2 and 0, "money" in 2 and 1, and "meeting" in 
 >>> totals.count_sizes = ({1: 1, 2: 1}, {2: 2})
 >>> model = Textbook(totals, alpha=1)
 >>> present = [model.terms("free", (2, 0, 0)), model.terms("money", (2, 1, 0))]
->>> round(exp(model.log_odds(present, unknown=0)), 9)
+>>> round(exp(model.best(sum(present))[0]), 9)
 9.0
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from math import log
 
-from spamnb.model.counts import Breakdown, Terms, Totals, WordCounts, column_sums
+from spamnb.model.counts import Breakdown, Totals, WordCounts
 from spamnb.model.probability import smoothed
+from spamnb.model.terms import Terms, packed, unpacked
 
 
 class Textbook:
+    unknown = 0
+
     def __init__(self, totals: Totals, alpha: float) -> None:
         self._spam, self._ham, self._alpha = totals.spam, totals.ham, float(alpha)
         self._prior = log(totals.spam / totals.ham)
@@ -28,16 +31,16 @@ class Textbook:
     def terms(self, word: str, counts: WordCounts) -> Terms:
         """The word's log-odds when present, and when absent."""
         spam, ham, _ = counts
-        return self._log_ratio(spam, ham), self._log_ratio(self._spam - spam, self._ham - ham)
+        present = self._log_ratio(spam, ham)
+        return packed(present, self._log_ratio(self._spam - spam, self._ham - ham))
 
-    def log_odds(self, terms: Collection[Terms], unknown: int) -> float:
-        present, not_absent = column_sums(terms, 2)
-        return self._prior + present + self._all_absent - not_absent
+    def best(self, whole: Terms, stretches: Sequence[Terms] = ()) -> tuple[float, None]:
+        present, not_absent, *_ = unpacked(whole)
+        return self._prior + present + self._all_absent - not_absent, None
 
-    def breakdown(self, terms: Mapping[str, Terms], unknown: int) -> Breakdown:
-        not_absent = column_sums(terms.values(), 2)[1]
-        present = {word: pair[0] for word, pair in terms.items()}
-        return Breakdown(present, self._all_absent - not_absent, self._prior)
+    def breakdown(self, terms: Mapping[str, Terms], total: Terms, log_odds: float) -> Breakdown:
+        present = {word: unpacked(own)[0] for word, own in terms.items()}
+        return Breakdown(present, self._all_absent - unpacked(total)[1], self._prior)
 
     def _log_ratio(self, spam: float, ham: float) -> float:
         in_spam = smoothed(spam, self._spam, self._alpha)

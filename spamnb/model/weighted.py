@@ -1,132 +1,114 @@
 """The default scoring: Bernoulli Naive Bayes, corrected by a weight on each learnt message.
 
-docs/model.md gives the formulas and the reasons.
+docs/model.md gives the formulas and the reasons. They take numbers or numpy's arrays alike.
 """
 
 import math
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from spamnb.model.counts import Breakdown, Terms, Totals, WordCounts, column_sums
+from spamnb.model.counts import Breakdown, Kind, Totals, WordCounts, class_smoothing
+from spamnb.model.parameters import Calibration, Parameters
+from spamnb.model.terms import Terms, packed, unpacked
 
 # Weights are whole multiples of this, so that their sums can be undone and checked exactly.
 WEIGHT_UNIT = 1e-6
 
-_SMOOTHING = 0.5
-_BASE_TRUST = 0.33
-_LENGTH_FLOOR = 5.0
-_REACH_FLOOR = 4.0
-_RARITY = 0.35
-_CONTEXT_SHARE = 0.68
-_HAM_BIAS = 0.48
-_LOG_ODDS_PER_UNIT = 3.9
-_HANDFUL = 9
-# Ham starts to be short at the first ratio of ham to spam, and is wholly so at the second.
-_ENOUGH_HAM, _TOO_LITTLE_HAM = 0.33, 0.1
-_PLENTY_OF_HAM = 800
-_USUAL_STREAK, _LONG_STREAK = 30, 150
-_SHORTAGE_DOUBT = 0.33
-_NOVELTY_DOUBT = 7.5
+# From a known word's spam and ham counts to its evidence and reach, and its shares of L² and Q².
+Formula = Callable[[Any, Any], tuple[Any, Any, Any, Any]]
 
 
-def class_smoothing(spam: int, ham: int) -> tuple[float, float]:
-    """Smoothing in proportion to class size, so that a word never seen favours neither class."""
-    in_spam = 2 * _SMOOTHING * (spam + 1) / (spam + ham + 2)
-    return in_spam, 2 * _SMOOTHING - in_spam
+class Sums(NamedTuple):
+    """Over a message's words. `unknown` counts those never learnt."""
 
-
-def word_formula(
-    all_spam: int, all_ham: int, log: Callable[[Any], Any] = math.log
-) -> Callable[[Any, Any], tuple[Any, Any]]:
-    """A function from a known word's two counts to its evidence, and its reach.
-
-    Reach is how far message weights move the word: further for telling words and rare ones.
-    """
-    for_spam, for_ham = class_smoothing(all_spam, all_ham)
-    spam_top, ham_top = all_spam + for_spam, all_ham + for_ham
-
-    def evidence_and_reach(spam: Any, ham: Any) -> tuple[Any, Any]:
-        evidence = log((spam + for_spam) * (ham_top - ham) / ((spam_top - spam) * (ham + for_ham)))
-        return evidence, (_REACH_FLOOR + evidence * evidence) / (spam + ham) ** _RARITY
-
-    return evidence_and_reach
-
-
-def scales(
-    squares: float, reach: float, unknown: float, baseline: float
-) -> tuple[float, float, float]:
-    """What multiplies a message's evidence, its words' weights, and the baseline.
-
-    Dividing by the message's length keeps correlated words from voting many times over.
-    """
-    length_squared = squares + _LENGTH_FLOOR
-    return (
-        _BASE_TRUST / (length_squared + unknown) ** 0.5,
-        WEIGHT_UNIT / (reach + _LENGTH_FLOOR + unknown) ** 0.5,
-        _BASE_TRUST / (length_squared + unknown + baseline * baseline) ** 0.5,
-    )
+    evidence: Any
+    pull: Any
+    squares: Any
+    reach: Any
+    unknown: Any
 
 
 class Weighted:
-    def __init__(self, totals: Totals, is_context: Callable[[str], bool]) -> None:
-        spam, ham = totals.spam, totals.ham
-        self._is_context = is_context
-        self._formula = word_formula(spam, ham)
-        self._prior, self._all_absent = baseline_parts(totals)
-        self._experience = 1 / (1 + (scarcity := _HANDFUL / (spam + ham)) + scarcity * scarcity)
-        self._ham_shortage = _ham_shortage(totals)
-        self._usual_novelty = totals.spam_novelty() if self._ham_shortage else 0.0
+    unknown = packed(0, 0, 0, 0, 1)
 
-    def terms(self, word: str, counts: WordCounts) -> Terms:
-        """The word's evidence, its pull from message weights, and its shares of the two lengths."""
-        spam, ham, weight = counts
-        evidence, reach = self._formula(spam, ham)
-        # Routes and mail programs change sooner than words do, and lists relay spam too.
-        share = _CONTEXT_SHARE if self._is_context(word) else 1.0
-        return evidence * share, reach * weight * share, evidence * evidence, reach
+    def __init__(
+        self, totals: Totals, kind_of: Callable[[str], Kind], parameters: Parameters
+    ) -> None:
+        self.totals, self.kind_of, self.parameters = totals, kind_of, parameters
+        self._formulas = self.formulas()
+        self._prior, self._absent = totals.baseline()
+        self.slope, self.centre = calibrated(totals.spam, totals.ham, parameters.calibration)
 
-    def log_odds(self, terms: Collection[Terms], unknown: int) -> float:
-        evidence, pull, squares, reach = column_sums(terms, 4)
-        per_evidence, per_pull, absent, prior = self._factors(squares, reach, len(terms), unknown)
-        return evidence * per_evidence + pull * per_pull + absent + prior
+    def formulas(self, left_out: bool | None = None, log: Any = math.log) -> list[Formula]:
+        """One for each kind of word. For a fit, a message of the class `left_out` isn't counted."""
+        totals, parameters = self.totals, self.parameters
+        spam, ham = totals.spam - (left_out is True), totals.ham - (left_out is False)
+        # Messages that were learnt without relations mustn't count as lacking each of them.
+        with_spam, with_ham = max(0, spam - totals.outdated[1]), max(0, ham - totals.outdated[0])
+        emphasis = parameters.relation_emphasis * min(with_spam, with_ham) / max(1, min(spam, ham))
+        route_share = parameters.route_share if left_out is None else 1
+        return [
+            _formula(spam, ham, 1, 1, parameters, log),
+            _formula(spam, ham, route_share, 1, parameters, log),
+            _formula(with_spam, with_ham, emphasis, emphasis, parameters, log),
+        ]
 
-    def breakdown(self, terms: Mapping[str, Terms], unknown: int) -> Breakdown:
-        _, _, squares, reach = column_sums(terms.values(), 4)
-        per_evidence, per_pull, absent, prior = self._factors(squares, reach, len(terms), unknown)
-        words = {word: own[0] * per_evidence + own[1] * per_pull for word, own in terms.items()}
-        return Breakdown(words, absent, prior)
+    def factors(self, sums: Sums) -> tuple[Any, Any, Any]:
+        """What multiplies a message's evidence, its pull, and the baseline.
 
-    def _factors(
-        self, squares: float, reach: float, known: int, unknown: int
-    ) -> tuple[float, float, float, float]:
-        baseline = self._prior + self._all_absent
-        per_evidence, per_pull, per_baseline = scales(squares, reach, unknown, baseline)
-        # Where ham is scarce, more new words than spam brings may well mean a new kind of ham.
-        novelty = max(0.0, unknown / (known + unknown + 1) - self._usual_novelty)
-        doubt = self._ham_shortage * (_SHORTAGE_DOUBT + _NOVELTY_DOUBT * novelty)
-        scale = _LOG_ODDS_PER_UNIT * self._experience / (1 + doubt)
+        Dividing by the message's length keeps correlated words from voting many times over.
+        """
+        share, padding = self.parameters.bayes_share, self.parameters.floor + sums.unknown
         return (
-            scale * per_evidence,
-            scale * per_pull,
-            scale * per_baseline * self._all_absent,
-            scale * (per_baseline * self._prior - _HAM_BIAS),
+            share / (sums.squares + padding) ** 0.5,
+            WEIGHT_UNIT / (sums.reach + padding) ** 0.5,
+            share / (sums.squares + padding + (self._prior + self._absent) ** 2) ** 0.5,
         )
 
+    def z(self, sums: Sums) -> Any:
+        per_evidence, per_pull, per_baseline = self.factors(sums)
+        baseline = self._prior + self._absent
+        return sums.evidence * per_evidence + sums.pull * per_pull + baseline * per_baseline
 
-def _ham_shortage(totals: Totals) -> float:
-    """From 0 to 1: how far the ham is too scarce, or too old, to say what ham is like."""
-    scarce = _ramp(totals.ham / totals.spam, _ENOUGH_HAM, _TOO_LITTLE_HAM)
-    # A streak that holds nearly all the spam is the first training, not a burst on top of it.
-    is_burst = totals.spam - totals.spam_streak > _USUAL_STREAK
-    outdated = is_burst * _ramp(totals.spam_streak, _USUAL_STREAK, _LONG_STREAK)
-    return max(scarce / (1 + (totals.ham / _PLENTY_OF_HAM) ** 2), outdated)
+    def terms(self, word: str, counts: WordCounts) -> Terms:
+        evidence, reach, squares, length = self._formulas[self.kind_of(word)](counts[0], counts[1])
+        return packed(evidence, reach * counts[2], squares, length)
+
+    def best(self, whole: Terms, stretches: Sequence[Terms]) -> tuple[float, int | None]:
+        z, chosen = self.z(Sums(*unpacked(whole))), None
+        for number, terms in enumerate(stretches):
+            if (own := self.z(Sums(*unpacked(terms))) - self.parameters.stretch_penalty) > z:
+                z, chosen = own, number
+        return self.slope * (z - self.centre), chosen
+
+    def breakdown(self, terms: Mapping[str, Terms], total: Terms, log_odds: float) -> Breakdown:
+        per_evidence, per_pull, per_baseline = self.factors(Sums(*unpacked(total)))
+        words = {
+            word: self.slope * (own[0] * per_evidence + own[1] * per_pull)
+            for word, own in zip(terms, map(unpacked, terms.values()), strict=True)
+        }
+        absent = self.slope * per_baseline * self._absent
+        return Breakdown(words, absent, log_odds - absent - math.fsum(words.values()))
 
 
-def _ramp(value: float, none_at: float, full_at: float) -> float:
-    return min(1.0, max(0.0, (value - none_at) / (full_at - none_at)))
+def calibrated(spam: Any, ham: Any, calibration: Calibration, log: Any = math.log) -> Any:
+    """The slope and centre that turn z into log-odds, for classes of these sizes."""
+    slope, centre, imbalance, scarcity, learning_rate = calibration
+    smaller = (spam + ham - abs(spam - ham)) / 2
+    return slope / (1 + scarcity / smaller**learning_rate), centre + imbalance * log(smaller / ham)
 
 
-def baseline_parts(totals: Totals) -> tuple[float, float]:
-    """The log prior odds and the absent-word term, whose sum is the baseline."""
-    prior = math.log((totals.spam + 1) / (totals.ham + 1))
-    return prior, totals.all_absent(*class_smoothing(totals.spam, totals.ham))
+def _formula(
+    all_spam: int, all_ham: int, share: float, emphasis: float, parameters: Parameters, log: Any
+) -> Formula:
+    for_spam, for_ham = class_smoothing(all_spam, all_ham)
+    floor, rarity = parameters.floor, parameters.rarity
+
+    def formula(spam: Any, ham: Any) -> tuple[Any, Any, Any, Any]:
+        without_spam, without_ham = abs(all_spam - spam) + for_spam, abs(all_ham - ham) + for_ham
+        evidence = log((spam + for_spam) * without_ham / (without_spam * (ham + for_ham)))
+        squared = evidence * evidence
+        reach = (floor + squared) / (spam + ham) ** rarity
+        return evidence * share, reach * share, squared * emphasis, reach * emphasis
+
+    return formula

@@ -16,13 +16,15 @@ from spamnb.store.ledger import Ledger
 from spamnb.store.session import new_revision
 from spamnb.store.store import Store
 
+_TOTALS = ("spam", "ham", "words", "outdated_spam", "outdated_ham")
+
 
 class _Audit(NamedTuple):
     """What the ledger says where the store differs, or None where they agree."""
 
     wrong_words: list[tuple[int, int, int, int]]
     lost_ids: set[int]
-    totals: tuple[int, int, int] | None
+    totals: tuple[int, ...] | None
     count_sizes: set[tuple[int, int, int]] | None
 
 
@@ -83,7 +85,7 @@ def _parts(database: Database) -> set[str]:
 
 def _audit(connection: sqlite3.Connection) -> _Audit:
     run = connection.execute
-    ham, spam = class_counts(run("SELECT is_spam, word_ids FROM messages"))
+    ham, spam = class_counts(run("SELECT is_spam, 0, word_ids FROM messages"))
     weights = np.zeros(len(spam), np.int64)
     for weight, packed in run("SELECT weight, word_ids FROM messages WHERE weight != 0"):
         weights[np.frombuffer(packed, "<u4")] += weight
@@ -96,7 +98,8 @@ def _audit(connection: sqlite3.Connection) -> _Audit:
         wrong += right[(right[:, :3] != rows[:, 1:]).any(axis=1) | ~in_ledger[ids]].tolist()
         unlisted[ids] = False
     classes = Counter(dict(run("SELECT is_spam, count(*) FROM messages GROUP BY is_spam")))
-    totals = (classes[1], classes[0], int(in_ledger.sum()))
+    old = Counter(dict(run("SELECT is_spam, sum(is_outdated) FROM messages GROUP BY is_spam")))
+    totals = (classes[1], classes[0], int(in_ledger.sum()), old[1], old[0])
     sizes = {
         (is_spam, count, size)
         for is_spam, counts in enumerate((ham, spam))
@@ -106,7 +109,7 @@ def _audit(connection: sqlite3.Connection) -> _Audit:
     return _Audit(
         wrong,
         set(np.flatnonzero(unlisted).tolist()),
-        None if run("SELECT spam, ham, words FROM totals").fetchall() == [totals] else totals,
+        None if run(f"SELECT {', '.join(_TOTALS)} FROM totals").fetchall() == [totals] else totals,
         None if set(run("SELECT * FROM count_sizes")) == sizes else sizes,
     )
 
@@ -134,6 +137,6 @@ def _write(database: Database, audit: _Audit) -> None:
         )
     row = next(totals.rows, dict.fromkeys(totals.columns_dict, 0))
     if audit.totals is not None:
-        row.update(zip(("spam", "ham", "words"), audit.totals, strict=True))
+        row.update(zip(_TOTALS, audit.totals, strict=True))
     totals.delete_where()
     totals.insert(row | {"revision": new_revision()})

@@ -49,7 +49,9 @@ def draft_store(store: Store, copy_of: Store | None = None) -> Iterator[Store]:
             connection.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;")
             connection.execute("PRAGMA secure_delete = ON")
             schema.migrate(connection, _copy_rows(copy_of, connection) if copy_of else 0)
-        yield ScratchStore(connection, name=store.path)
+        draft = ScratchStore(connection, name=store.path)
+        draft.shared = store.shared
+        yield draft
 
 
 @contextmanager

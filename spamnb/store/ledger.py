@@ -10,7 +10,10 @@ Origin = Literal["hand", "folder", "auto"]
 
 
 class Entry(NamedTuple):
-    """`decided` is when a command set the label, or 0 if `retrain` followed a folder."""
+    """`decided` is when a command set the label, or 0 if `retrain` followed a folder.
+
+    An outdated message was learnt with the features of an earlier release.
+    """
 
     digest: bytes
     is_spam: bool
@@ -19,6 +22,7 @@ class Entry(NamedTuple):
     decided: float
     arrived: float
     word_ids: Sequence[int]
+    is_outdated: bool = False
 
 
 class Dismissal(NamedTuple):
@@ -37,7 +41,7 @@ class Ledger:
 
     def __iter__(self) -> Iterator[Entry]:
         """By digest, but not through its index, so that export outlives damage to that."""
-        for row in self._run("SELECT rowid FROM messages NOT INDEXED ORDER BY digest"):
+        for row in self._run("SELECT rowid FROM main.messages NOT INDEXED ORDER BY digest"):
             yield _entry(self._run("SELECT * FROM messages WHERE rowid = ?", row).fetchone())
 
     def get(self, digest: bytes) -> Entry | None:
@@ -46,7 +50,9 @@ class Ledger:
 
     def add(self, entry: Entry) -> None:
         packed = struct.pack(f"<{len(entry.word_ids)}I", *entry.word_ids)
-        self._run("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", (*entry[:-1], packed))
+        self._run(
+            "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*entry[:-2], packed, entry[-1])
+        )
         self._run("DELETE FROM dismissed WHERE digest = ?", (entry.digest,))
 
     def remove(self, digest: bytes) -> None:
@@ -84,9 +90,9 @@ class Ledger:
             rows += self._run(query.format("<"), (is_spam, weighted, seed, count - len(rows)))
         return [digest for (digest,) in rows]
 
-    def packed(self) -> Iterator[tuple[bool, bytes]]:
-        """Each message's class and its word ids as little-endian 32-bit numbers, by digest."""
-        return self._run("SELECT is_spam, word_ids FROM messages ORDER BY digest")
+    def packed(self) -> Iterator[tuple[bool, bool, bytes]]:
+        """Each message's class, whether it is a correction, and its packed word ids, by digest."""
+        return self._run("SELECT is_spam, origin = 'hand', word_ids FROM messages ORDER BY digest")
 
     def labels(self) -> Iterator[tuple[bytes, bool, int, float]]:
         """Each message's digest, class, weight and time of decision, by digest."""
@@ -99,6 +105,8 @@ class Ledger:
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:
-    digest, is_spam, weight, origin, decided, arrived, packed = row
+    digest, is_spam, weight, origin, decided, arrived, packed, is_outdated = row[:8]
     word_ids = struct.unpack_from(f"<{len(packed) // 4}I", packed)
-    return Entry(digest, bool(is_spam), weight, origin, decided, arrived, word_ids)
+    return Entry(
+        digest, bool(is_spam), weight, origin, decided, arrived, word_ids, bool(is_outdated)
+    )

@@ -69,8 +69,15 @@ CREATE INDEX sightings_waiting ON sightings (due) WHERE due IS NOT NULL;
 """
 
 # What format 1 had seen in folders lacks what tells a move from a repeat, so they are read anew.
+# That also brings the messages in them up to date. A change of features needs both steps again.
 _FORMAT_2 = """
 ALTER TABLE dismissed ADD COLUMN is_spam INTEGER;
+ALTER TABLE messages ADD COLUMN is_outdated INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE totals DROP COLUMN spam_streak;
+ALTER TABLE totals ADD COLUMN fitted_over INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE totals ADD COLUMN outdated_spam INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE totals ADD COLUMN outdated_ham INTEGER NOT NULL DEFAULT 0;
+UPDATE totals SET unfitted = spam + ham, outdated_spam = spam, outdated_ham = ham;
 DROP TABLE places;
 DROP TABLE sightings;
 CREATE TABLE places (
@@ -104,6 +111,9 @@ CREATE TABLE filing (seen REAL NOT NULL, sign TEXT NOT NULL, messages INTEGER NO
 # A reader can't migrate, so it sees an older store through views that shadow its tables.
 _VIEWS = {
     1: """
+CREATE TEMP VIEW messages AS SELECT *, 1 AS is_outdated, rowid AS rowid FROM main.messages;
+CREATE TEMP VIEW totals AS SELECT revision, spam, ham, words, spam + ham AS unfitted, trained_at,
+    0 AS fitted_over, spam AS outdated_spam, ham AS outdated_ham FROM main.totals;
 CREATE TEMP VIEW dismissed AS SELECT *, NULL AS is_spam FROM main.dismissed;
 """
 }

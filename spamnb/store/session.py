@@ -3,28 +3,41 @@
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from itertools import chain
+from typing import Any
 
 from spamnb.model.counts import Totals
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.words import WordTable
 
+_COLUMNS = (
+    "revision, spam, ham, words, unfitted, trained_at, fitted_over, outdated_spam, outdated_ham"
+)
+
 
 class Session:
-    """`revision` differs whenever the model does. `unfitted` counts changes that await a fit."""
+    """`revision` differs whenever the model does.
+
+    `unfitted` counts the changes since the last full fit, and `fitted_over` the shared messages
+    under a personal store at that time. They say when the next is due. No score depends on them.
+    """
 
     revision: int
     unfitted: int
     trained_at: float | None
+    fitted_over: int
+    # Set for a personal store.
+    read_shared: "Callable[[], AbstractContextManager[Session]] | None" = None
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
-        row = connection.execute("SELECT * FROM totals").fetchone()
-        if row is None:
+        if (row := self._saved_row()) is None:
             raise sqlite3.IntegrityError("the totals are missing; run `spamnb check --repair`")
-        self.revision, *sums, self.unfitted, self.trained_at = row
-        self.totals = Totals(*sums)
+        self.revision, spam, ham, words, self.unfitted, self.trained_at, self.fitted_over = row[:7]
+        self.totals = Totals(spam, ham, words)
+        self.totals.outdated = [row[8], row[7]]
         self._saved_sizes = set(connection.execute("SELECT * FROM count_sizes"))
         for is_spam, count, size in self._saved_sizes:
             self.totals.count_sizes[is_spam][count] = size
@@ -62,21 +75,21 @@ class Session:
         run("DELETE FROM count_sizes WHERE is_spam = ? AND count = ?", outdated)
         run("INSERT INTO count_sizes VALUES (?, ?, ?)", sizes - self._saved_sizes)
         self._saved_sizes = sizes
-        totals = self.totals
-        sums = (totals.spam, totals.ham, totals.words, totals.spam_streak)
-        self.connection.execute(
-            "UPDATE totals SET (revision, spam, ham, words, spam_streak, unfitted, trained_at) "
-            "= (?, ?, ?, ?, ?, ?, ?)",
-            (self.revision, *sums, self.unfitted, self.trained_at),
-        )
+        self.connection.execute(f"UPDATE totals SET ({_COLUMNS}) = (?{', ?' * 8})", self._row())
         return has_erased
 
     def is_current(self) -> bool:
         """Whether the store still holds the model that this session has in memory."""
-        row = self.connection.execute(
-            "SELECT revision, unfitted, trained_at FROM totals"
-        ).fetchone()
-        return bool(row == (self.revision, self.unfitted, self.trained_at))
+        return self._saved_row() == self._row()
+
+    def _saved_row(self) -> tuple[Any, ...] | None:
+        return self.connection.execute(f"SELECT {_COLUMNS} FROM totals").fetchone() or None
+
+    def _row(self) -> tuple[Any, ...]:
+        totals = self.totals
+        sizes = (totals.spam, totals.ham, totals.words)
+        fitting = (self.unfitted, self.trained_at, self.fitted_over)
+        return (self.revision, *sizes, *fitting, *reversed(totals.outdated))
 
     def _count(self, entries: Sequence[Entry], sign: int) -> None:
         for is_spam in {entry.is_spam for entry in entries}:
@@ -86,6 +99,9 @@ class Session:
             growth = self.words.add_counts(changes, is_spam)
             self.totals.add_messages(is_spam, sign * len(held), growth)
             self._touch()
+        for entry in entries:
+            self.totals.outdated[entry.is_spam] += sign * entry.is_outdated
+        self.unfitted += len(entries)
         self._add_weights((each.word_ids, sign * each.weight) for each in entries if each.weight)
 
     def _add_weights(self, changes: Iterable[tuple[Sequence[int], int]]) -> None:

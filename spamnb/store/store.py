@@ -20,6 +20,9 @@ _CACHE_KB, _BULK_CACHE_KB = 2000, 64_000
 class Store:
     """Safe to share between threads. Connections open on first use, and again after `close`."""
 
+    # Under a person's store lies the shared one.
+    shared: "Store | None" = None
+
     def __init__(self, path: str) -> None:
         self.path = os.path.realpath(path)
         self._reader = _Link(self.path, writable=False)
@@ -64,6 +67,7 @@ class Store:
         with self.raw_writing() as connection:
             connection.execute(f"PRAGMA cache_size = -{_BULK_CACHE_KB if in_bulk else _CACHE_KB}")
             session = self._writer.session()
+            session.read_shared = self.shared.reading if self.shared else None
             yield session
             self._holds_erased_words |= session.save()
             if len(session.words) > (_CACHED_WORDS if in_bulk else 0):
@@ -115,7 +119,12 @@ class Store:
     @contextmanager
     def _session_on(self, link: "_Link") -> Iterator[Session]:
         with self._transaction_on(link):
-            yield link.session()
+            session = link.session()
+            if self.shared:
+                session.read_shared = (
+                    self.shared.reading if link is self._reader else self.shared.snapshot
+                )
+            yield session
 
     @contextmanager
     def _transaction_on(self, link: "_Link") -> Iterator[sqlite3.Connection]:

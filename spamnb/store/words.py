@@ -1,7 +1,7 @@
 """The vocabulary: loaded from SQLite as needed, changed in memory, and saved at commit."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import repeat
 from typing import Any
 
@@ -21,6 +21,7 @@ class WordTable:
         self._totals = totals
         self._ids: dict[str, int] = {}
         self._counts: dict[int, WordCounts] = {}
+        self._texts: dict[int, str] = {}
         self._unsaved: dict[int, str] = {}
         self._changed: set[int] = set()
         self._last_id: int | None = None
@@ -30,7 +31,7 @@ class WordTable:
     def __len__(self) -> int:
         return len(self._counts)
 
-    def lookup(self, words: Collection[str]) -> Iterable[tuple[str, WordCounts]]:
+    def lookup(self, words: Collection[str]) -> list[tuple[str, WordCounts]]:
         """The counts of those words that have been learnt."""
         if not self._counts:
             rows = self._select("word, spam, ham, weight", "word", words)
@@ -58,6 +59,27 @@ class WordTable:
     def counts(self, ids: Collection[int]) -> list[WordCounts]:
         self._load_ids(ids)
         return list(map(self._counts.__getitem__, ids))
+
+    def by_ids(self, ids: Collection[int]) -> list[tuple[str, WordCounts]]:
+        texts, unsaved = self._texts, self._unsaved
+        if missing := set(ids).difference(texts):
+            texts.update((word, unsaved[word]) for word in missing if word in unsaved)
+            for row in self._select("id, word, spam, ham, weight", "id", missing.difference(texts)):
+                texts[row[0]] = row[1]
+                self._counts.setdefault(row[0], row[2:])
+        counts = self.counts(ids)
+        return list(zip(map(texts.__getitem__, ids), counts, strict=True))
+
+    def everything(self) -> dict[str, WordCounts]:
+        rows = self._connection.execute("SELECT word, spam, ham, weight FROM words")
+        return {row[0]: row[1:] for row in rows}
+
+    def in_batches(self, only_prefixed: bool) -> Iterator[dict[str, int]]:
+        """The saved words with their ids."""
+        query = "SELECT word, id FROM words WHERE NOT ? OR instr(word, ':')"
+        rows = self._connection.execute(query, (only_prefixed,))
+        while batch := rows.fetchmany(20_000):
+            yield dict(batch)
 
     def texts(self, ids: Collection[int]) -> dict[int, str]:
         """The saved words that have these ids."""
@@ -119,7 +141,7 @@ class WordTable:
         run("DELETE FROM words WHERE id = ?", zip(gone))
         self._changed, self._unsaved = set(), {}
         if gone:
-            self._ids, self._counts, self._is_complete = {}, {}, False
+            self._ids, self._counts, self._texts, self._is_complete = {}, {}, {}, False
         return bool(gone)
 
     def _load_words(self, words: Collection[str]) -> set[str]:

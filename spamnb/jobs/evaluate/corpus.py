@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from email.utils import mktime_tz, parsedate_tz
+from functools import partial
 
 from spamnb.errors import MailboxError, describe
 from spamnb.jobs.labelled import Prepared, labelled_folders, prepare
@@ -38,7 +39,10 @@ def read_index(index: StrPath) -> list[tuple[bool, str]]:
 def from_index(index: StrPath) -> Iterator[Labelled]:
     entries = read_index(index)
     require_paths([path for _, path in entries])
-    return map_mail(((label, MailFile(path, is_single=True)) for label, path in entries), prepare)
+    return map_mail(
+        ((label, MailFile(path, is_single=True)) for label, path in entries),
+        partial(prepare, to_score=True),
+    )
 
 
 def from_folders(settings: Settings) -> Iterable[Labelled]:
@@ -62,7 +66,9 @@ def from_folders(settings: Settings) -> Iterable[Labelled]:
 
 
 def _prepare_dated(mails: list[Mail]) -> list[Prepared]:
-    return prepare([mail._replace(arrived=_received(mail) or mail.arrived) for mail in mails])
+    return prepare(
+        [mail._replace(arrived=_received(mail) or mail.arrived) for mail in mails], to_score=True
+    )
 
 
 def _received(mail: Mail) -> int | None:

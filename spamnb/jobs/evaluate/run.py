@@ -13,6 +13,7 @@ from spamnb.jobs.evaluate.metrics import Figures, Scored
 from spamnb.settings import FEEDBACKS, Settings, StrPath
 from spamnb.sources.folders import Skipped
 from spamnb.store.store import scratch_session
+from spamnb.store.views import View
 
 
 class Evaluation(NamedTuple):
@@ -83,11 +84,11 @@ def evaluate(settings: Settings, index: StrPath | None, feedback: str) -> Evalua
                 evaluation.skipped.append(item)
                 continue
             lesson = item.lesson(is_spam, "hand", time.time())
-            (result,) = classifier.classify(session, [lesson.words])
+            (result,) = classifier.classify(View(session), [item.to_score()])
             scored = Scored(is_spam, result._replace(source=item.mail.source))
             evaluation.scored.append(scored)
             if feedback == "all" or result.verdict != scored.label:
-                learner.learn(session, lesson, settings, result.log_odds)
+                learner.learn(session, lesson)
     if not evaluation.scored:
         raise MailboxError("no messages found")
     return evaluation

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from spamnb.engine import learner, weighing
+from spamnb.engine import learner
+from spamnb.engine.classifier import Classifier
 from spamnb.engine.learner import Lesson
 from spamnb.jobs.follow.moves import Appearance
 from spamnb.jobs.labelled import Prepared, batches, prepare
-from spamnb.jobs.policy import HAM_WAIT_SECONDS, Action, Case, decide
+from spamnb.jobs.policy import HAM_WAIT_SECONDS, Action, Case, decide, suspect_from
 from spamnb.jobs.summary import Summary
+from spamnb.settings import Settings
 from spamnb.sources.folders import Skipped
 from spamnb.sources.pipeline import map_mail
 from spamnb.sources.reader import VANISHED
@@ -21,11 +23,10 @@ from spamnb.store.ledger import Entry, Origin
 from spamnb.store.session import Session
 from spamnb.store.sightings import Place, Sighting, Sightings
 from spamnb.store.store import Store
+from spamnb.store.views import view_of
 
 # How long a copy that has gone, and a sign of what delivery does, are remembered.
 _MEMORY_SECONDS = 30 * 24 * 3600
-# People leave missed spam in the inbox, so lying there can't overrule a score above this.
-_SUSPECT_LOG_ODDS = 0.0
 
 
 class _Where(NamedTuple):
@@ -38,9 +39,12 @@ class _Where(NamedTuple):
 class Run:
     """With `everything`, no mail waits to be read. With `reread`, learnt mail is read again."""
 
-    def __init__(self, store: Store, summary: Summary, everything: bool, reread: bool) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, summary: Summary, everything: bool, reread: bool
+    ) -> None:
         self._store, self._summary = store, summary
         self._everything, self._reread = everything, reread
+        self._classifier = Classifier(settings._replace(scoring="weighted"))
         self._counted: list[bytes] = []
 
     def follow(self, sources: Sequence[tuple[bool, Source]]) -> list[bytes]:
@@ -69,7 +73,7 @@ class Run:
             for key, item in source.read(keys)
         )
         for batch in batches(
-            _with_rescues_last(map_mail(items, partial(prepare, with_delivery=True)))
+            _with_rescues_last(map_mail(items, partial(prepare, with_delivery=True, to_score=True)))
         ):
             with self._store.writing(in_bulk=True) as session:
                 self._learn(session, batch)
@@ -119,8 +123,11 @@ class Run:
         sightings.add_filing_signs(signs, self._started)
         signs = sightings.filing_signs()
         lessons: dict[bytes, Lesson] = {}
+        stale = {}
         for appearance, item, before in seen:
             copy, entry = appearance.copy, session.ledger.get(item.digest)
+            if entry and (self._reread or entry.is_outdated):
+                stale[item.digest] = item.words
             decided = entry.decided if entry else session.ledger.dismissal(item.digest).decided
             was_brought = appearance.was_brought(before, entry, decided or 0, signs)
             case = self._case(appearance, item, entry, decided is not None, was_brought)
@@ -137,9 +144,7 @@ class Run:
             elif action not in due:
                 origin: Origin = "hand" if action == "correct" else "folder"
                 lessons[item.digest] = item.lesson(copy.is_spam, origin, decided=0)
-        if self._reread:
-            stale = {item.digest: item.words for _, item, _ in seen if item.digest not in lessons}
-            learner.refresh(session, stale)
+        learner.refresh(session, {key: words for key, words in stale.items() if key not in lessons})
         outcomes = learner.count(session, list(lessons.values()))
         for lesson, outcome in zip(lessons.values(), outcomes, strict=True):
             self._summary.record(lesson.is_spam, outcome)
@@ -181,9 +186,14 @@ class Run:
         action = decide(case)
         # Scoring costs time, so it is left until it can matter.
         if action == "learn" and (item.mark == "claimed" or not case.in_spam):
-            if not self._everything and weighing.score(session, item.words) > _SUSPECT_LOG_ODDS:
+            if not self._everything and self._looks_like_spam(session, item):
                 return decide(case._replace(looks_like_spam=True))
         return action
+
+    def _looks_like_spam(self, session: Session, item: Prepared) -> bool:
+        with view_of(session) as view:
+            (result,) = self._classifier.classify(view, [item.to_score()])
+            return not result.reason and result.log_odds > suspect_from(view.totals)
 
     def _case(
         self,

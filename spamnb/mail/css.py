@@ -1,0 +1,204 @@
+"""The few things that CSS says about whether text can be seen."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+# Red, green, blue and opacity, from 0 to 1. The empty one is a colour that can't be known.
+Colour = tuple[float, ...]
+UNKNOWN: Colour = ()
+FAINT = 0.1
+DEFAULT_FONT_PIXELS = 16.0
+
+_OFF_SCREEN_PIXELS = 500
+_PIXELS_IN = {"pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 10, "vh": 10}
+_SHARE_OF_PARENT = {"em": 1, "ex": 0.5, "ch": 0.5, "%": 0.01}
+_LENGTH = re.compile(r"(?<![\w.#-])([-+]?(?:\d{1,9}\.?\d{0,9}|\.\d{1,9}))([a-z%]*+)")
+_COMMENT = r"(?s)/\*.*?(?:\*/|\Z)"
+_TELLING = r"display|visib|opac|font|colo|background|height|width|left|top|right|indent|clip|transf"
+_SHORTHANDS = {"font": "font-size", "background-color": "background"}
+# A rule with anything else in its selector may or may not apply.
+_PLAIN_SELECTOR = r"[\w\s.#>*-]*+"
+_MAX_RULES = 2000
+_RULES_PER_KEY = 20
+
+
+class Effects(NamedTuple):
+    """What declarations do to an element. None leaves a thing as it is inherited.
+
+    No child can undo `is_gone`. `font` is a size in pixels, or a share of the parent's.
+    """
+
+    is_gone: bool = False
+    is_visible: bool | None = None
+    is_block: bool | None = None
+    font: tuple[float, bool] | None = None
+    colour: Colour | None = None
+    background: Colour | None = None
+
+
+class Rule(NamedTuple):
+    """It applies to an element that has all of `own`, within elements that have all of `above`.
+
+    Those are tag names, .classes and #ids. Sorting puts rules in the order of the cascade.
+    """
+
+    specificity: tuple[int, int, int]
+    position: int
+    own: frozenset[str]
+    above: frozenset[str]
+    declarations: str
+
+
+@lru_cache(maxsize=4096)
+def effects(declarations: str) -> Effects:
+    values = _cascaded(declarations)
+    display, visibility = values.get("display"), values.get("visibility")
+    background = _background(values["background"]) if "background" in values else None
+    return Effects(
+        is_gone=display == "none" or _is_faded(values) or _is_clipped(values) or _is_off(values),
+        is_visible={"visible": True, "hidden": False, "collapse": False}.get(visibility or ""),
+        is_block=None if display is None else not display.startswith("inline"),
+        font=_font_size(values["font-size"]) if "font-size" in values else None,
+        colour=colour(values["color"]) if "color" in values else None,
+        background=UNKNOWN if "(" in values.get("background-image", "") else background,
+    )
+
+
+def indexed_rules(sheets: list[str]) -> dict[str, list[Rule]]:
+    """The rules that bear on visibility, each under one of its `own` keys."""
+    rules: dict[str, list[Rule]] = defaultdict(list)
+    position = 0
+    for selectors, declarations, is_conditional in _rules("".join(sheets).lower()):
+        if not re.search(_TELLING, declarations):
+            continue
+        for selector in selectors.split(","):
+            if (position := position + 1) > _MAX_RULES:
+                return rules
+            is_plain = not is_conditional and re.fullmatch(_PLAIN_SELECTOR, selector)
+            if rule := _rule(
+                selector, declarations if is_plain else _showing(declarations), position
+            ):
+                same_key = rules[min(rule.own, default="*")]
+                same_key[:] = [*same_key[1 - _RULES_PER_KEY :], rule]
+    return rules
+
+
+@lru_cache(maxsize=1024)
+def colour(text: str) -> Colour | None:
+    """None for what isn't a colour, which browsers ignore."""
+    if found := re.fullmatch("#?([0-9a-f]{6})|#([0-9a-f]{3})", text):
+        digits = found[1] or "".join(digit * 2 for digit in found[2])
+        return (*(channel / 255 for channel in bytes.fromhex(digits)), 1.0)
+    if text in ("inherit", "none", "") or len(text) > 100:
+        return None
+    # Loaded here because most colours are written in hex.
+    from tinycss2.color4 import parse_color
+
+    try:
+        parsed = parse_color(text)
+        return (*parsed.to("srgb").coordinates, parsed.alpha)
+    except (AttributeError, NotImplementedError, ValueError, ArithmeticError):
+        return UNKNOWN if "(" in text or text in ("initial", "unknown") else None
+
+
+def _cascaded(declarations: str) -> dict[str, str]:
+    values: dict[str, str] = {}
+    important: dict[str, str] = {}
+    if "/*" in declarations:
+        declarations = re.sub(_COMMENT, "", declarations)
+    for declaration in declarations.lower().split(";"):
+        name, colon, value = declaration.partition(":")
+        if colon:
+            value, bang, _ = value.partition("!")
+            name = name.strip()
+            (important if bang else values)[_SHORTHANDS.get(name, name)] = value.strip()
+    return values | important
+
+
+def _pixels(value: str) -> list[float]:
+    units = _PIXELS_IN | {"em": DEFAULT_FONT_PIXELS, "%": 10}
+    return [float(number) * units.get(unit, 1) for number, unit in _LENGTH.findall(value)]
+
+
+def _font_size(value: str) -> tuple[float, bool] | None:
+    for number, unit in _LENGTH.findall(value.partition("/")[0]):
+        if unit in _SHARE_OF_PARENT:
+            return float(number) * _SHARE_OF_PARENT[unit], True
+        if unit or not float(number):  # the shorthand gives a weight as a bare number
+            return float(number) * _PIXELS_IN.get(unit, 1), False
+    return None if value in ("inherit", "smaller", "larger") else (DEFAULT_FONT_PIXELS, False)
+
+
+def _background(value: str) -> Colour | None:
+    if "url(" in value or "gradient(" in value:
+        return UNKNOWN
+    found = colour(value) or next(filter(None, map(colour, value.split()[:4])), colour(value))
+    return found if not found or found[3] > 1 - FAINT else None if found[3] < FAINT else UNKNOWN
+
+
+def _is_faded(values: dict[str, str]) -> bool:
+    found = _LENGTH.match(values.get("opacity", ""))
+    return bool(found and float(found[1]) / (100 if found[2] else 1) < FAINT)
+
+
+def _is_clipped(values: dict[str, str]) -> bool:
+    if values.get("overflow") in ("hidden", "clip") or values.get("overflow-y") == "hidden":
+        sizes = (values.get(name, "") for name in ("height", "max-height", "width", "max-width"))
+        if any(size <= 1 for value in sizes for size in _pixels(value)):
+            return True
+    if "clip" in values and (edges := _pixels(values["clip"])) and max(edges) <= 1:
+        return True
+    shapes = values.get("clip-path", "") + values.get("transform", "")
+    nothing = r"inset\(\s*(?:[5-9]\d|100)%|(?:circle|scale[xy]?)\(\s*0(?![.\d])"
+    return bool(shapes and re.search(nothing, shapes))
+
+
+def _is_off(values: dict[str, str]) -> bool:
+    names = ["text-indent", "margin-left", "margin-top", "margin", "transform"]
+    if values.get("position") in ("absolute", "fixed", "relative"):
+        names += ("left", "top", "right")
+    offsets = (values[name] for name in names if "-" in values.get(name, ""))
+    return any(size <= -_OFF_SCREEN_PIXELS for value in offsets for size in _pixels(value))
+
+
+def _rules(sheet: str) -> Iterator[tuple[str, str, bool]]:
+    """Each rule's selectors and declarations, and whether an at-rule makes it conditional."""
+    conditions: list[str] = []
+    for block in re.sub(rf"{_COMMENT}|<!--|-->", "", sheet).split("}"):
+        if "{" not in block:
+            del conditions[-1:]
+            continue
+        *openings, selectors, declarations = block.split("{")
+        conditions += (each.rpartition(";")[2].strip() for each in openings[:9])
+        del conditions[9:]
+        if "@media print" not in conditions and "@" not in (
+            selectors := selectors.rpartition(";")[2]
+        ):
+            always = r"@media\s++(?:only\s++)?(?:screen|all)"
+            yield selectors, declarations, not all(re.fullmatch(always, c) for c in conditions)
+
+
+def _showing(declarations: str) -> str:
+    """What is left of a rule that only some readers get: it can show text, but not hide it."""
+    found = effects(declarations)
+    if found.is_gone or found.is_visible is False or (found.font and found.font[0] < 1):
+        return ""
+    has_colours = found.colour is not None or found.background is not None
+    return declarations + ";color:unknown!" * has_colours
+
+
+def _rule(selector: str, declarations: str, position: int) -> Rule | None:
+    if not declarations or len(selector) > 200:
+        return None
+    plain = re.sub(r"\[[^\]]*+\]?|:++[\w-]*+(?:\([^)]*+\)?)?|[^\s>]*+\s*+[+~]", "", selector)
+    *above, own = [
+        re.findall(r"[.#]?[\w-]++", each) for each in re.split(r"[\s>]++", plain.strip())
+    ]
+    keys = [key for compound in above for key in compound]
+    kinds = [key[0] for key in (*keys, *own)]
+    ids, classes = kinds.count("#"), kinds.count(".")
+    specificity = (ids, classes, len(kinds) - ids - classes)
+    return Rule(specificity, position, frozenset(own), frozenset(keys), declarations)

@@ -1,0 +1,108 @@
+"""A message's body as its reader sees it: whose words they are, and which are out of sight."""
+
+import re
+
+from spamnb import limits
+from spamnb.mail.message import Message
+from spamnb.mail.mime import Part, structure
+
+# Two patterns, since a search that starts with a fixed string is many times quicker.
+_URL = re.compile(r"""://([^\s<>"']++)""")
+_BARE_URL = re.compile(r"""www\.(?<!/www\.)([^\s<>"']++)""")
+# An mbox puts ">" before "From " at the start of a line, which is no quote.
+_QUOTED_LINES = re.compile(r"\n(>(?!>*+From ).*+(?:\n>.*+)*)")
+# What mail programs put above a message that they forward or answer without marking each line.
+_QUOTE_HEADING = re.compile(
+    r"\n(?: ?(?:-{3,40}+|_{3,40}+) ?"
+    r"(?i:original|forwarded|urspr|weitergel|mensaje|message d|message t)"
+    r"|Begin forwarded message:"
+    r"|\*?(?:From|Von|De) ?:.{1,200}+\n++\*?(?:Sent|Date|Gesendet|Datum|Envoyé|Enviado el) ?:)"
+)
+
+
+class Body:
+    """`own` is the sender's text. `links` are its targets, each with the text that stands for it.
+
+    `plain` is an alternative that HTML replaces. Text files count only where there is no other text.
+    """
+
+    def __init__(self, message: Message) -> None:
+        self.parts, self.limits_reached = structure(message)
+        self.links: list[tuple[str, str]] = []
+        self.images: list[str] = []
+        self.html_chars = 0
+        self._own: list[str] = []
+        self._quoted: list[str] = []
+        self._hidden: list[str] = []
+        self._aside: list[str] = []
+        self._bytes_left, self._tags_left = limits.TEXT_BYTES, limits.HTML_TAGS
+        self.plain = ""
+        # What is shown at once has first call on the limits.
+        for part in sorted(self.parts, key=lambda each: each.showing != "inline"):
+            self._read(part)
+        self.own, self.quoted = "\n".join(self._own), "\n".join(self._quoted)
+        self.hidden = " ".join(self._hidden)
+        if not self.own or self.own.isspace():
+            self.own = "\n".join(self._aside)
+        found = _URL.findall(self.own)[: limits.LINKS] + _BARE_URL.findall(self.own)[: limits.LINKS]
+        self.links += [(f"//{target}", "") for target in found]
+
+    def _read(self, part: Part) -> None:
+        if part.showing == "passed over":
+            if part.media_type == "text/plain" and not self.plain:
+                self.plain = part.text(limits.ALTERNATIVE_BYTES)
+        elif not part.is_html and not part.media_type.startswith("text/"):
+            pass
+        elif self._bytes_left <= 0 or self._tags_left <= 0:
+            self.limits_reached.add("text")
+        elif part.is_html:
+            self._read_html(part)
+        else:
+            self._add(part, self._text(part, limits.PLAIN_TEXT_BYTES))
+
+    def _text(self, part: Part, limit: int) -> str:
+        limit = min(limit, self._bytes_left)
+        if part.size > limit:
+            self.limits_reached.add("text")
+        self._bytes_left -= min(limit, part.size)
+        return part.text(limit)
+
+    def _read_html(self, part: Part) -> None:
+        # Loaded here because plain mail needn't pay for it.
+        import spamnb.mail.html as html
+
+        page = html.render(source := self._text(part, limits.TEXT_BYTES))
+        self._tags_left -= page.cost
+        if page.was_cut:
+            self.limits_reached.add("html")
+        if page.visible.strip():
+            self._add(part, page.visible)
+            self._quoted.append(page.quoted)
+        else:
+            self._add(part, page.quoted)
+        if part.showing != "enclosed":
+            self._hidden.append(page.hidden)
+            self.links += page.links
+            self.images += page.images
+            self.html_chars += len(source) if page.visible or page.images else 0
+
+    def _add(self, part: Part, text: str) -> None:
+        if part.showing == "enclosed":
+            self._quoted.append(text)
+        elif part.showing == "attached" and not part.is_html:
+            self._aside.append(text)
+        else:
+            own, quoted = _without_quotes(text)
+            self._own.append(own)
+            self._quoted.append(quoted)
+
+
+def _without_quotes(text: str) -> tuple[str, str]:
+    own, quoted = "\n" + text, ""
+    if heading := _QUOTE_HEADING.search(own):
+        own, quoted = own[: heading.start()], own[heading.start() :]
+    if "\n>" in own:
+        pieces = _QUOTED_LINES.split(own)
+        own, quoted = "".join(pieces[::2]), "\n".join([*pieces[1::2], quoted])
+    # Quote marks around the whole text would otherwise hide all of it.
+    return (text, "") if not own or own.isspace() else (own, quoted)

@@ -1,0 +1,60 @@
+"""The counts that scoring and fitting see. A person's are their own on top of the shared ones."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+from spamnb.model.counts import Totals, WordCounts
+from spamnb.store.session import Session
+
+Counted = Sequence[tuple[str, WordCounts]]
+
+
+class View:
+    """A store alone is only a `top`."""
+
+    def __init__(self, top: Session, under: Session | None = None) -> None:
+        self.top, self.under = top, under
+        self.revision = (top.revision, under.revision if under else None)
+
+    @cached_property
+    def totals(self) -> Totals:
+        """The absent-word term is the larger layer's, since the exact one needs every word."""
+        return self.top.totals.plus(self.under.totals) if self.under else self.top.totals
+
+    def exact_totals(self) -> Totals:
+        if not self.under:
+            return self.totals
+        own = self.top.words.everything()
+        return self.under.totals.merged(self.top.totals, own, dict(self.under.words.lookup(own)))
+
+    def lookup(self, words: Collection[str]) -> Counted:
+        """The counts of those words that have been learnt."""
+        own = self.top.words.lookup(words)
+        return self._added(own, self.under.words.lookup(words)) if self.under else own
+
+    def counts_of(self, word_ids: Collection[int]) -> Counted:
+        """Likewise for a message in the top layer's ledger."""
+        own = self.top.words.by_ids(word_ids)
+        return self._added(own, self.under.words.lookup(dict(own))) if self.under else own
+
+    @staticmethod
+    def _added(own: Counted, shared: Counted) -> Counted:
+        sums = dict(shared)
+        for word, (spam, ham, weight) in own:
+            more = sums.get(word, (0, 0, 0))
+            sums[word] = spam + more[0], ham + more[1], weight + more[2]
+        return list(sums.items())
+
+
+@contextmanager
+def view_of(session: Session) -> Iterator[View]:
+    """A layer that has learnt nothing is left out."""
+    if session.read_shared is None:
+        yield View(session)
+        return
+    with session.read_shared() as shared:
+        if not shared.totals.messages:
+            yield View(session)
+        else:
+            yield View(session, shared) if session.totals.messages else View(shared)

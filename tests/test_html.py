@@ -1,0 +1,81 @@
+"""What a reader sees of a page, and what they don't."""
+
+import pytest
+from helpers import SPAM
+from test_tokenizer import html
+
+HIDDEN = [
+    '<div style="DISPLAY: none"><div style="display:block">x</div>secret</div>',
+    *("<p hidden>secret</p>", "<p hidden>secret<p>", "<div><span hidden>secret</div>"),
+    '<span style="font-size:0px">secret</span>',
+    '<div style="font:1px/0 Arial"><b style="font-size:120%">secret</b></div>',
+    *("<i style='opacity:0'>secret</i>", "<i style='color:transparent'>secret</i>"),
+    *("<font color=#FFFFFF>secret</font>", "<p style='color:rgb(254 255 255)'>secret</p>"),
+    "<table bgcolor=navy><td><font color=000080>secret</font></table>",
+    "<p style='background:#000 none'>secret</p>",
+    "<p style='position:absolute;left:-9999px'>secret</p>",
+    "<p style='text-indent:-100em'>secret</p>",
+    "<p style='max-height:0;overflow:hidden'>secret</p>",
+    "<p style='position:absolute;clip:rect(0,0,0,0)'>secret</p>",
+    "<p style='clip-path:inset(100%)'>secret</p>",
+    "<p style='visibility:/**/hidden'>secret</p>",
+    "<style>.a, .b { display: none }</style><p class='c b'>secret</p>",
+    "<style>#x p.a{color:white}</style><div id=x><b><p class=a>secret</p></b></div>",
+    "<style>.a{display:none!important}</style><p class=a style='display:block'>secret</p>",
+    "<style>@media screen{.a{font-size:0}}</style><p class=a>secret</p>",
+    "<style>.a{display:none} @media print{.a{display:block}}</style><p class=a>secret</p>",
+    "<details><summary>more</summary>secret</details>",
+]
+SHOWN = [
+    *('<img alt="<!--">shown', "<style-x>shown", '<img style="display:none">shown'),
+    '<table><td style="font-size:0"><p style="font:bold 14px/2 Arial">shown</p></table>',
+    "<div style='visibility:hidden'><p style='visibility:visible'>shown</div>",
+    "<table><td bgcolor=black><font color=white>shown</font></table>",
+    "<style>body{background:#123}</style><p style='color:#fff'>shown",
+    "<p style='background:url(a.png);color:white'>shown",
+    "<p style='color:white'><a href=x>shown</a>",
+    '<p style="opacity:0.9;overflow:hidden;height:40px" title="a hidden gem">shown</p>',
+    "<p style='height:0'>shown",
+    "<p style='left:-9999px'>shown",
+    "<p hidden style='display:block'>shown",
+    "<style>.a{display:none} @media (x) {.a{display:block}}</style><p class=a>shown",
+    "<style>@media (max-width:9px){.a{display:none}}</style><p class=a>shown",
+    "<style>.a{display:none} p.a:first-child{display:block}</style><p class=a>shown",
+    "<style>#b{display:block} .a{display:none}</style><p class=a id=b>shown",
+    "<style>.b .a{display:none} .a:hover{display:none}</style><p class=a>shown",
+    *(
+        f"<!--{'<p>x' * 500_000}-->shown",
+        f"<img src='data:image/png;base64,{'A' * 3_000_000}'>shown",
+    ),
+]
+
+
+@pytest.mark.parametrize("markup", HIDDEN)
+def test_hidden_text_is_kept_apart(markup):
+    tokens = html(f"before {markup} after")
+    assert {"before", "after", "hidden:secret"} <= set(tokens) and "secret" not in tokens
+
+
+@pytest.mark.parametrize("markup", SHOWN, ids=lambda markup: markup[:60])
+def test_visible_text_is_not_taken_for_hidden(markup):
+    assert "shown" in html(markup)
+
+
+def test_only_links_that_can_be_seen_count():
+    picture = f"<img src='data:image/png;base64,{'AB+/' * 999}'>"
+    tokens = html(
+        f"{picture}<p hidden><a href=//bank.example>a</a></p><a href=//shop.example>b</a>"
+    )
+    assert [each for each in tokens if "link:" in each] == [
+        "link:data",
+        "link:example",
+        "link:shop",
+    ]
+
+
+def test_spam_that_passes_for_hidden_is_still_caught(trained):
+    head, _, body = SPAM.partition(b"\n\n")
+    head = head.replace(b"Subject", b"X-Was") + b"\nContent-Type: text/html\n\n"
+    assert (
+        trained.classify(head + b"<p hidden>" + body).log_odds > trained.classify(head).log_odds + 2
+    )
