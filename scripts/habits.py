@@ -50,46 +50,57 @@ def habits(corpus: Corpus, most: int) -> Iterator[tuple[str, Figures]]:
         )
         one_by_one(spamnb, [each for _, each in ranked[:_BURST]])
 
-    def mended(spamnb: Filter) -> None:
-        in_bulk(spamnb, mixed)
-        one_by_one(spamnb, [(not is_spam, path) for is_spam, path in mixed[:_WRONG_LABELS]])
-        one_by_one(spamnb, mixed[:_WRONG_LABELS])
+    def wrong_labels(then: str) -> Callable[[Filter], None]:
+        def train(spamnb: Filter) -> None:
+            in_bulk(spamnb, mixed[_WRONG_LABELS:])
+            wrong = mixed[:_WRONG_LABELS]
+            one_by_one(spamnb, [(not is_spam, path) for is_spam, path in wrong])
+            if then == "forgotten":
+                for _, path in wrong:
+                    spamnb.forget(Path(path).read_bytes())
+            else:
+                one_by_one(spamnb, wrong)
 
-    runs: dict[str, Callable[[Filter], object]] = {
-        "folders, in any order": lambda f: in_bulk(f, mixed),
+        return train
+
+    def sized(spam: int, ham: int) -> Callable[[Filter], None]:
+        taken = [chance.sample(c, min(n, len(c))) for c, n in ((all_spam, spam), (all_ham, ham))]
+        return lambda spamnb: in_bulk(spamnb, taken[0] + taken[1])
+
+    def personal(size: int) -> Callable[[Filter], Filter]:
+        def train(spamnb: Filter) -> Filter:
+            in_bulk(spamnb, mixed)
+            own = [[each for each in second if each[0] == kind][:size] for kind in (True, False)]
+            one_by_one(theirs := spamnb.for_user("a"), chance.sample(own[0] + own[1], 2 * size))
+            return theirs
+
+        return train
+
+    runs: dict[str, Callable[[Filter], Filter | None]] = {
+        "folders": lambda f: in_bulk(f, mixed),
         "one by one, mixed": lambda f: one_by_one(f, mixed),
         "one by one, spam first": lambda f: one_by_one(f, spam + ham),
         "one by one, ham first": lambda f: one_by_one(f, ham + spam),
         f"folders, then the {_BURST} worst spam": burst,
-        f"folders, {_WRONG_LABELS} wrong labels put right": mended,
-        "10 spam to 1 ham": lambda f: in_bulk(
-            f, all_spam + chance.sample(all_ham, len(all_spam) // 10)
-        ),
-        "1 spam to 10 ham": lambda f: in_bulk(
-            f, all_ham + chance.sample(all_spam, len(all_ham) // 10)
-        ),
+        f"folders, then {_WRONG_LABELS} wrong labels, put right": wrong_labels("put right"),
+        f"folders, then {_WRONG_LABELS} wrong labels, forgotten": wrong_labels("forgotten"),
+        "folders, then a personal 25 + 25": personal(25),
+        "30 spam and all the ham": sized(30, len(first)),
+        "500 spam and 3 ham": sized(500, 3),
     }
     for name, train in runs.items():
         with TemporaryDirectory() as scratch, Filter(f"{scratch}/db", config="/dev/null") as spamnb:
-            train(spamnb)
-            yield name, figures(score(spamnb, second))
+            yield name, figures(score(train(spamnb) or spamnb, second))
 
 
 @click.command()
 @click.argument("indexes", nargs=-1, required=True, type=click.Path(True, path_type=Path))
-@click.option("--most", default=3000, show_default=True, help="Messages to learn, but for 10 to 1.")
+@click.option("--most", default=3000, show_default=True, help="Messages to learn, unless stated.")
 def main(indexes: tuple[Path, ...], most: int) -> None:
-    rows = (
-        (
-            index.resolve().parent.name,
-            name,
-            f"{got.missed} of {got.spam}",
-            f"{got.misfiled} of {got.ham}",
-        )
-        for index in indexes
-        for name, got in habits(read_index(index), most)
-    )
-    print_table(("Corpus", "Training", "Spam missed", "Ham misfiled"), rows)
+    """Cells are spam missed, then ham misfiled."""
+    columns = [dict(habits(read_index(index), most)) for index in indexes]
+    rows = ([n, *(f"{c[n].missed}, {c[n].misfiled}" for c in columns)] for n in columns[0])
+    print_table(["Training", *(index.resolve().parent.name for index in indexes)], rows)
 
 
 if __name__ == "__main__":

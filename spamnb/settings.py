@@ -43,7 +43,7 @@ class Settings(NamedTuple):
     spam: tuple[str, ...] = ()
     ham: tuple[str, ...] = ()
     subfolders: bool = False
-    spam_cutoff: float = 0.98
+    spam_cutoff: float = 0.99
     ham_cutoff: float = 0.01
     scoring: str = "weighted"
     alpha: float = 1.0

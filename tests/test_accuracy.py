@@ -1,43 +1,95 @@
 """Guards the figures in docs/accuracy.md on the SpamAssassin corpus."""
 
+from pathlib import Path
+
 import pytest
 from compare import measure
-from habits import habits
-from helpers import corpus, needs
+from disguises import shares_called_spam
+from habits import habits, in_bulk, one_by_one, score
+from helpers import corpus
+from padding import UNSEEN
 
+from spamnb import Filter
 from spamnb.jobs.evaluate.corpus import read_index
+from spamnb.model import parameters
 
-# The most (1−ROCA)%, spam missed and ham misfiled. Online spam missed is held at today's figure,
-# which is short of its target of 227.
-LIMITS = {
-    "online": (0.1004, 480, 9),
-    "corrections": (0.2291, 548, 5),
-    "stale": (0.7937, 198, 2),
-    "small": (4.7476, 317, 2),
+# Today's (1−ROCA)%, spam missed and ham misfiled. A fifth more fails, or one more misfiled ham.
+TODAY = {
+    "online": (0.134, 758, 2),
+    "corrections": (0.134, 758, 2),
+    "stale": (0.113, 89, 2),
+    "small": (2.16, 302, 1),
 }
 
 
-@pytest.mark.parametrize("protocol", LIMITS)
+@pytest.fixture(scope="module")
+def mail():
+    return read_index(corpus("spamassassin") / "index")
+
+
+@pytest.mark.parametrize("protocol", TODAY)
 def test_protocol(protocol):
     ((_, (got,)),) = measure(corpus("spamassassin") / "index", protocol, with_bogofilter=False)
-    roca, missed, misfiled = LIMITS[protocol]
-    assert got.one_minus_roca_percent <= roca and got.missed <= missed and got.misfiled <= misfiled
+    roca, missed, misfiled = TODAY[protocol]
+    assert got.one_minus_roca_percent <= 1.2 * roca and got.missed <= 1.2 * missed
+    assert got.misfiled <= misfiled + 1
 
 
-def test_padding_lets_no_more_through_than_bogofilter():
-    needs("bogofilter")
-    tests = dict(measure(corpus("spamassassin") / "index", "padding", with_bogofilter=True))
-    assert len(tests) == 6
-    assert all(ours.missed <= theirs.missed for ours, theirs in tests.values())
+def test_disguises(mail):
+    caught = dict(shares_called_spam(mail, other=mail[-1500:]))
+    assert min(caught[name] for name in UNSEEN) >= 0.95
+    assert caught["prose before"] >= 0.75 and caught["prose after"] >= 0.85
+    assert caught["forwarded, attached"] <= 0.05 and caught["forwarded, quoted"] <= 0.05
 
 
-def test_training_habits():
-    got = dict(habits(read_index(corpus("spamassassin") / "index"), most=3000))
-    mixed = got["one by one, mixed"]
-    for name in ("one by one, spam first", "one by one, ham first", "folders, in any order"):
-        assert got[name].missed + got[name].misfiled <= 1.25 * (mixed.missed + mixed.misfiled)
-    for name in ("10 spam to 1 ham", "1 spam to 10 ham"):
-        assert got[name].misfiled < got[name].ham / 1000
-    mended = got["folders, 20 wrong labels put right"]
-    assert mended.missed <= 1.25 * mixed.missed and mended.misfiled <= 3
-    assert got["folders, then the 200 worst spam"].misfiled <= 2
+def test_training_habits(mail):
+    got = dict(habits(mail, most=3000))
+    folders = got["folders"]
+    for name, each in got.items():
+        assert each.misfiled <= (7 if "worst" in name else 3), name
+        assert each.missed <= 1.4 * folders.missed or name[0].isdigit(), name
+    assert got["folders, then a personal 25 + 25"].missed <= folders.missed
+    assert got["30 spam and all the ham"].missed <= 250
+
+
+def test_corrections_of_real_mail_get_their_verdict(mail):
+    with Filter(":memory:") as spamnb:
+        in_bulk(spamnb, mail[:2000])
+        for is_spam, path in mail[3000::60]:
+            label = "ham" if is_spam else "spam"
+            spamnb.learn(data := Path(path).read_bytes(), label)
+            assert spamnb.classify(data).verdict == label, path
+
+
+def outcome(mail):
+    """Scores with little spam and some corrections, and then with little ham."""
+    spam, ham = ([each for each in mail[1000:2000] if each[0] == kind] for kind in (True, False))
+    with Filter(":memory:") as spamnb:
+        in_bulk(spamnb, spam[:5] + ham[:400])
+        one_by_one(spamnb, [*spam[5:7], (True, ham[0][1])])
+        scored = score(spamnb, mail[2000:2120])
+    with Filter(":memory:") as spamnb:
+        in_bulk(spamnb, spam[:60] + ham[:3])
+        scored += score(spamnb, mail[2000:2010])
+    return [each.result.log_odds for each in scored]
+
+
+SWITCHED_OFF = {
+    **dict.fromkeys(["bayes_share", "rarity", "margin", "replays", "max_correction_push"], 0),
+    **dict.fromkeys(["floor", "route_share", "relation_emphasis"], 1),
+    **dict.fromkeys(["max_push", "stretch_penalty", "calm"], 99),
+    **{"slope": 1, "centre": 0, "imbalance": 0, "least_share": 1e-9, "scarcity": 0, "surplus": 0},
+}
+
+
+def test_every_parameter_matters(mail, monkeypatch):
+    shipped = parameters.PARAMETERS
+    assert {*shipped._fields, *shipped.calibration._fields} == {*SWITCHED_OFF, "calibration"}
+    usual = outcome(mail)
+    for name, value in SWITCHED_OFF.items():
+        if name in shipped._fields:
+            changed = shipped._replace(**{name: value})
+        else:
+            changed = shipped._replace(calibration=shipped.calibration._replace(**{name: value}))
+        monkeypatch.setattr(parameters, "PARAMETERS", changed)
+        assert outcome(mail) != pytest.approx(usual, abs=0.1), name

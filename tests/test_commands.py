@@ -146,11 +146,10 @@ def test_a_user_name_cannot_leave_the_folder(db, name):
         Filter(user=name)
 
 
-def test_a_user_is_scored_by_the_shared_store_until_trained(trained, db, tmp_path):
+def test_a_user_is_scored_by_their_own_store_over_the_shared_one(trained, db):
     user = ("--user", "a@example.org")
-    run("train", *user, "--ham", "-", input=mbox(messages("spam", 30)))
     run("classify", *user, input=SPAM, status=0)
-    run(*user, "train", "--spam", "-", input=mbox(messages("ham", 30)))
+    run(*user, "train", "--ham", "-", input=SPAM)
     run("classify", *user, input=SPAM, status=1)
     assert (db.parent / "users" / "a@example.org.db").exists() and counts(trained) == (60, 60)
 

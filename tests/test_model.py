@@ -1,3 +1,4 @@
+import io
 import math
 import random
 
@@ -10,8 +11,6 @@ from synthetic import message, messages
 
 from spamnb import Filter
 from spamnb.jobs.evaluate.corpus import read_index
-from spamnb.model.fitting import Fitter
-from spamnb.store.store import Store
 
 
 def reference_log_odds(learnt, unseen, alpha):
@@ -119,11 +118,91 @@ def test_a_handful_of_messages_gives_unsure(spamnb):
     assert {spamnb.classify(mail).verdict for mail in unseen} == {"unsure"}
 
 
-def test_refit_and_single_fits_agree(tmp_path, spamnb, db, monkeypatch):
-    monkeypatch.setattr("spamnb.model.refit._PASSES", 60)
-    mixed = messages("spam", 30) + messages("ham", 5, start=100)
-    spamnb.train(maildir(tmp_path / "s", mixed), maildir(tmp_path / "h", messages("ham", 30)))
-    with Store(str(db)).reading() as session:
-        fitter, entries = Fitter(session.totals), list(session.ledger)
-        again = [fitter.fit(session.words.counts(e.word_ids), e.is_spam, e.weight) for e in entries]
-    assert any(again) and again == pytest.approx([entry.weight for entry in entries], abs=5)
+def weights(spamnb):
+    spamnb.export(text := io.StringIO())
+    lines = [line.split() for line in text.getvalue().splitlines()]
+    return {line[1]: int(line[2]) for line in lines if line[0] in ("spam", "ham")}
+
+
+def scores(spamnb):
+    unseen = messages("spam", 20, start=800) + messages("ham", 20, start=800)
+    return [spamnb.classify(mail).log_odds for mail in unseen]
+
+
+@pytest.mark.parametrize("user", [None, "a"])
+def test_full_and_single_fits_agree(trained, tmp_path, monkeypatch, user):
+    monkeypatch.setattr("spamnb.model.refit._MOST_PASSES", 300)
+    spamnb, corrections = Filter(user=user), messages("ham", 3, start=100)
+    for mail in corrections:
+        spamnb.learn(mail, "spam")
+    spamnb.train(*(maildir(tmp_path / x, messages(x, 20, start=200)) for x in ("spam", "ham")))
+    full = weights(spamnb)
+    for mail in corrections:  # which fits each again, and others after it
+        spamnb.learn(mail, "spam")
+    assert any(full.values()) and weights(spamnb) == pytest.approx(full, abs=200)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_model_is_a_function_of_the_ledger(tmp_path, seed):
+    chance, labels = random.Random(seed), {}
+    pool = {mail: label for label in ("spam", "ham") for mail in messages(label, 50)}
+    wandering, direct = Filter(":memory:"), Filter(":memory:")
+    for mail in [*chance.sample(list(pool), 40), *chance.sample(list(pool), 100)]:
+        if mail not in labels and chance.random() < 0.3:
+            wandering.learn(mail, {"spam": "ham", "ham": "spam"}[pool[mail]])
+            chance.random() < 0.5 and wandering.forget(mail)
+        wandering.learn(mail, labels.setdefault(mail, pool[mail]))
+    for mail, label in pool.items():
+        direct.learn(mail, label)
+    assert direct.check(repair=True) == []
+    assert scores(wandering) == pytest.approx(scores(direct), abs=1.5)
+    assert wandering.check(repair=True) == [] and scores(wandering) == scores(direct)
+
+
+def test_a_correction_outlasts_training_on_its_look_alikes(trained, tmp_path):
+    unwanted = messages("ham", 10, start=500)
+    for mail in unwanted:
+        trained.learn(mail, "spam")
+    trained.train(ham=maildir(tmp_path / "inbox", unwanted + messages("ham", 200, start=600)))
+    assert {trained.classify(mail).verdict for mail in unwanted} == {"spam"}
+
+
+def test_correcting_what_a_folder_has_taught_changes_the_verdict(trained, tmp_path):
+    unwanted = messages("ham", 4, start=500)
+    trained.retrain(spam=maildir(tmp_path / "Junk", unwanted))
+    mail = min(unwanted, key=lambda mail: trained.classify(mail).log_odds)
+    assert trained.classify(mail).verdict != "spam"
+    assert trained.learn(mail, "spam") == "known" and trained.classify(mail).verdict == "spam"
+
+
+def test_a_personal_store_is_a_layer(trained):
+    before, own, other = scores(trained), trained.for_user("a"), trained.for_user("b")
+    own.learn(HAM, "spam")
+    assert own.classify(HAM).verdict == "spam" and other.classify(HAM).verdict == "ham"
+    assert scores(trained) == scores(other) == before
+    assert [score > 0 for score in scores(own)] == [score > 0 for score in before]
+    news = [f"Subject: walnut {n}\n\nwalnut harvest prices".encode() for n in range(6)]
+    for mail in news[1:]:
+        trained.learn(mail, "spam")
+    assert own.classify(news[0]).verdict == "spam"
+    (parts,) = json_lines("explain", "--user", "a", input=HAM)
+    assert parts["shared"]["verdict"] == "ham" and parts["personal"]["onlyham9000"] == [1, 0]
+    assert (own.stats()["spam"], own.stats()["shared"]["spam"]) == (1, 65)
+
+
+def test_textbook_is_exact_across_layers(db):
+    learnt = {mail: label for label in ("spam", "ham") for mail in messages(label, 10)}
+    shared = Filter(scoring="textbook")
+    for number, (mail, label) in enumerate(learnt.items()):
+        (shared if number % 3 else shared.for_user("a")).learn(mail, label)
+    ours = [shared.for_user("a").classify(mail).log_odds for mail in (SPAM, HAM)]
+    assert ours == reference_log_odds(learnt, [SPAM, HAM], alpha=1)
+
+
+def test_a_padded_message_is_explained_by_its_stretch(trained):
+    head, _, body = SPAM.partition(b"\n\n")
+    padding = b"".join(mail.partition(b"\n\n")[2] for mail in messages("ham", 9, start=70))
+    parts = trained.explain(head + b"\n\n" + padding + body * 3)
+    assert parts.is_stretch and parts.result.probability > 0.95
+    total = sum(word.log_odds for word in parts.words) + parts.absent + parts.prior
+    assert total == pytest.approx(parts.result.log_odds) and -9 < parts.prior < 0

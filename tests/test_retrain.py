@@ -8,6 +8,7 @@ from helpers import DAY, HAM, ROOT, SPAM, SPAMNB, counts, maildir, mbox, run, sq
 from synthetic import message, messages
 
 from spamnb import Filter
+from spamnb.features import Reading
 from spamnb.jobs import retrain as retraining
 from spamnb.sources import reader
 from spamnb.sources.maildir import MaildirSource
@@ -430,7 +431,7 @@ def test_rebuild_uses_the_current_tokenizer_and_keeps_the_rest(follow, spamnb, j
         run("train", "--ham", "-", input=HAM), run("forget", input=message("spam", 1))
         refit(draft)
 
-    monkeypatch.setattr("spamnb.jobs.labelled.features", lambda _: {"fresh"})
+    monkeypatch.setattr("spamnb.jobs.labelled.read", lambda *_: Reading({"fresh"}))
     monkeypatch.setattr(retraining, "refit", while_others_work)
     assert follow(rebuild=True) == (2, 1)
     words = spamnb.explain("fresh onlyspam0 onlyspam2").words

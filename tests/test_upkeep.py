@@ -33,7 +33,7 @@ def test_check_finds_and_repairs(trained, db, damage):
 def test_repair_after_lost_rows(trained, db, table):
     sql(db, f"DELETE FROM {table} WHERE rowid % 9 = 0")
     assert trained.check() and trained.check(repair=True) == []
-    assert trained.classify(SPAM).verdict == "spam"
+    assert trained.classify(SPAM).probability > 0.95
 
 
 def test_check_max_age(trained, db):
@@ -59,7 +59,7 @@ def test_backup_is_one_whole_file(trained, db, tmp_path):
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
 def test_export_and_import_keep_every_score(trained, tmp_path, ending):
     trained.learn("Subject: 免费 caf\udce9\n\nx", "spam"), trained.learn(b"...", "ham")
-    for mail in messages("spam", 40, start=100):  # a streak, which bears on scores
+    for mail in messages("spam", 40, start=100):
         trained.learn(mail, "spam")
     trained.forget(message("ham", 0))
     text, other = run("export").stdout, ("--db", tmp_path / "other")

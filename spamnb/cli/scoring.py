@@ -55,10 +55,15 @@ def explain_command(path: str, top: int, as_json: bool, **options: Any) -> None:
     Example:
       spamnb explain message.eml
     """
-    result, words, absent, prior, unknown = open_filter(options).explain(only_message(path).data)
+    explanation = open_filter(options).explain(only_message(path).data)
+    result, words, absent, prior, unknown = explanation
     if as_json:
         parts = {"words": [word._asdict() for word in words], "absent": absent, "prior": prior}
-        click.echo(result.as_json(**parts, unknown_words=unknown))
+        if shared := explanation.shared:
+            parts |= {"personal": explanation.personal, "shared": shared._asdict()}
+        click.echo(
+            result.as_json(**parts, unknown_words=unknown, is_stretch=explanation.is_stretch)
+        )
         return
     click.echo(f"{'log-odds':>10} {'spam':>7} {'ham':>7}  word")
     for word, spam, ham, log_odds in words[:top]:

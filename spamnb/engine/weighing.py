@@ -12,7 +12,7 @@ from spamnb.store.views import View, view_of
 
 # These bound costs, and say nothing about mail. One correction must take only milliseconds, and
 # each transaction must stay short, so that other learners get their turn.
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 8
 _FITS_AT_ONCE = 100
 _WEIGHTS_AT_ONCE = 4000
 # Fitting one message with its replays takes as long as so many in a full fit.
@@ -29,6 +29,7 @@ def fit(session: Session, digests: Collection[bytes], *, always_replay: bool = F
         for digest in sorted(digests):
             if _fit_one(view, fitter, digest) or always_replay:
                 _replay(view, fitter, digest, model.parameters.replays, model.parameters.calm)
+                _fit_one(view, fitter, digest)  # last, so that a correction is left in force
 
 
 def settle(store: Store, counted: Collection[bytes] = ()) -> None:

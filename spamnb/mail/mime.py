@@ -128,7 +128,9 @@ class _Walk:
             if self._header_bytes < 0:
                 self.limits_reached.add("parts")
                 break
-            if parts := self.visit(self._entity(entity.data, start, end), depth, showing, default_type):
+            if parts := self.visit(
+                self._entity(entity.data, start, end), depth, showing, default_type
+            ):
                 children.append(parts)
         if kind == "multipart/alternative" and children:
             # Mail programs show the last that they can, and all of them prefer HTML.

@@ -16,14 +16,15 @@ _QUOTE_HEADING = re.compile(
     r"\n(?: ?(?:-{3,40}+|_{3,40}+) ?"
     r"(?i:original|forwarded|urspr|weitergel|mensaje|message d|message t)"
     r"|Begin forwarded message:"
-    r"|\*?(?:From|Von|De) ?:.{1,200}+\n++\*?(?:Sent|Date|Gesendet|Datum|Envoyé|Enviado el) ?:)"
+    r"|\*?(?:From|Von|De) ?:.{1,200}+\n++"
+    r"\*?(?:Sent|Date|Gesendet|Datum|Envoyé|Enviado el) ?:)"
 )
 
 
 class Body:
-    """`own` is the sender's text. `links` are its targets, each with the text that stands for it.
+    """`own` is the sender's text. `links` are targets, each with the text that stands for it.
 
-    `plain` is an alternative that HTML replaces. Text files count only where there is no other text.
+    `plain` is an alternative that HTML replaces. Text files count only if there is no other text.
     """
 
     def __init__(self, message: Message) -> None:

@@ -8,7 +8,7 @@ from spamnb.model.counts import WordCounts
 from spamnb.model.weighted import WEIGHT_UNIT, Formula, Sums, Weighted
 
 # A corrected message is taken to these log-odds, which clear the default cut-offs.
-CORRECTED = (-5.5, 4.5)
+CORRECTED = (-5.3, 5.3)
 
 
 def fitted_weight(

@@ -7,15 +7,17 @@ class Calibration(NamedTuple):
     """From a score z to log-odds. scripts/calibrate.py fits these."""
 
     # Log-odds for each unit of z, in a store of unlimited size.
-    slope: float = 5.4
+    slope: float = 4.3
     # The z at which spam and ham are equally likely.
-    centre: float = 0.52
+    centre: float = 0.3
     # Where there is less spam than ham, spam is harder to recognise, and all scores fall.
-    imbalance: float = 0.45
+    imbalance: float = 0.3
+    # They stop falling at this share of spam to ham, so that a huge archive can't tip ham over.
+    least_share: float = 0.02
     # A small class is a poor sample of what will come, so the slope is lower.
-    scarcity: float = 4.6
-    # How quickly that wears off as the smaller class grows.
-    learning_rate: float = 0.4
+    scarcity: float = 1.6
+    # Against a few ham, whatever they happen to lack looks like spam, and all scores rise.
+    surplus: float = 0.22
 
 
 class Parameters(NamedTuple):
@@ -40,9 +42,9 @@ class Parameters(NamedTuple):
     stretch_penalty: float = 0.25
     # Stored messages of each sort that are fitted again in a round after one changes. With none, a
     # run of one class drags every score its way.
-    replays: int = 2
+    replays: int = 3
     # Rounds go on while they move a message's push by more than this on average.
-    calm: float = 0.15
+    calm: float = 0.05
     calibration: Calibration = Calibration()
 
 

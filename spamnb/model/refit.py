@@ -17,6 +17,9 @@ Numbers = NDArray[Any]
 
 # So many messages are scored together, to pass over those that plainly need no weight.
 _BLOCK = 128
+# The order of a pass shows in a small store's scores, and there more passes cost little.
+_MOST_PASSES, _SPARE_FITS = 12, 20_000
+_CORRECTION_PASSES = 3
 
 
 class Vocabulary(NamedTuple):
@@ -31,10 +34,9 @@ class Vocabulary(NamedTuple):
 def refit(model: Weighted, words: Vocabulary, messages: Callable[[], Packed]) -> list[int]:
     """A weight for each message. They are streamed, in an order unrelated to their class."""
     fit = _Fit(model, words)
-    # The first pass judges early messages by few weights. The last leaves corrections in force.
-    fit.sweep(messages())
-    fit.sweep(messages())
-    if fit.has_corrections:
+    for _ in range(min(_MOST_PASSES, 2 + _SPARE_FITS // model.totals.messages)):
+        fit.sweep(messages())
+    for _ in range(_CORRECTION_PASSES * fit.has_corrections):  # last, to leave them in force
         fit.sweep(messages(), only_corrections=True)
     return fit.weights
 

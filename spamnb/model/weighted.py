@@ -91,11 +91,15 @@ class Weighted:
         return Breakdown(words, absent, log_odds - absent - math.fsum(words.values()))
 
 
-def calibrated(spam: Any, ham: Any, calibration: Calibration, log: Any = math.log) -> Any:
+def calibrated(
+    spam: Any, ham: Any, calibration: Calibration, log: Any = math.log, least: Any = min
+) -> Any:
     """The slope and centre that turn z into log-odds, for classes of these sizes."""
-    slope, centre, imbalance, scarcity, learning_rate = calibration
-    smaller = (spam + ham - abs(spam - ham)) / 2
-    return slope / (1 + scarcity / smaller**learning_rate), centre + imbalance * log(smaller / ham)
+    slope, centre, imbalance, least_share, scarcity, surplus = calibration
+    smaller = least(spam, ham)
+    centre -= imbalance * least(log(ham / smaller), -math.log(least_share))
+    centre += surplus * log(spam / smaller) / ham**0.5
+    return slope / (1 + scarcity / smaller**0.5), centre
 
 
 def _formula(

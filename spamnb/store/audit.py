@@ -74,13 +74,11 @@ def _damage(connection: sqlite3.Connection) -> list[str]:
         with closing(Database(memory=True, execute_plugins=False)) as wanted:
             (found,) = connection.execute("PRAGMA user_version").fetchone()
             wanted.executescript("".join(schema.MIGRATIONS[:found]))
-            findings = [f"{part} is missing" for part in sorted(_parts(wanted) - _parts(held))]
+            findings = [
+                f"table {name} is missing"
+                for name in sorted({*wanted.table_names()} - {*held.table_names()})
+            ]
     return [damage_report(finding.rpartition("\n")[2]) for finding in findings[:1]]
-
-
-def _parts(database: Database) -> set[str]:
-    """Its tables' columns, by name."""
-    return {f"{table.name}.{column}" for table in database.tables for column in table.columns_dict}
 
 
 def _audit(connection: sqlite3.Connection) -> _Audit:

@@ -1,0 +1,75 @@
+"""Stores and exports that version 0.1.0 wrote, from `written_by_0.1.0/`.
+
+They hold synthetic messages 0 to 39 of each class, from folders and `retrain`, then ham 100 taught
+as spam, with ham 0 forgotten.
+"""
+
+import gzip
+from pathlib import Path
+
+import pytest
+from helpers import HAM, SPAM, counts, maildir, run, sql, write
+from synthetic import message, messages
+
+from spamnb import Filter
+
+OLD = Path(__file__).parent / "written_by_0.1.0"
+
+
+def old(name):
+    return gzip.decompress((OLD / f"{name}.gz").read_bytes())
+
+
+@pytest.fixture(params=["store", "export"])
+def upgraded(request, spamnb, db):
+    if request.param == "store":
+        write(db, old("store"))
+    else:
+        run("import", input=old("export"))
+    return spamnb
+
+
+def ledger(export):
+    lines = [line.split() for line in export.splitlines()]
+    return [line for line in lines if line[0] in (b"spam", b"ham", b"dismissed")]
+
+
+def test_a_reader_takes_an_old_store_as_it_is(spamnb, db, tmp_path):
+    write(db, old("store"))
+    assert (spamnb.classify(SPAM).verdict, spamnb.classify(HAM).verdict) == ("spam", "ham")
+    run("check"), run("stats"), run("backup", tmp_path / "backup")
+    assert ledger(run("export").stdout) == ledger(old("export")) and db.read_bytes() == old("store")
+    run("train", "--ham", "-", input=SPAM)
+    assert sql(db, "PRAGMA user_version") == [(2,)] and spamnb.classify(SPAM).verdict == "ham"
+    run("restore", tmp_path / "backup")
+    assert ledger(run("export").stdout) == ledger(old("export")) and spamnb.check() == []
+
+
+def test_every_message_and_decision_is_kept(upgraded, tmp_path):
+    assert counts(upgraded) == (41, 39)
+    assert (
+        upgraded.learn(message("spam", 7), "spam") == "known" and upgraded.check(repair=True) == []
+    )
+    upgraded.train(ham=maildir(tmp_path / "inbox", [message("ham", 0), message("ham", 100)]))
+    assert counts(upgraded) == (41, 39) and upgraded.classify(message("ham", 100)).verdict == "spam"
+
+
+def test_what_all_mail_has_does_not_become_a_sign_of_spam(upgraded):
+    for mail in messages("spam", 60, start=200):
+        upgraded.learn(mail, "spam")
+    shares = [each.log_odds for each in upgraded.explain(HAM).words if "relation:" in each.word]
+    assert len(shares) > 5 and not any(shares) and upgraded.classify(HAM).verdict == "ham"
+
+
+def test_retrain_brings_old_messages_up_to_date(upgraded, tmp_path):
+    def outdated():
+        return run("export").stdout.count(b"\noutdated ")
+
+    assert outdated() == 80
+    folders = [maildir(tmp_path / label, messages(label, 40)) for label in ("spam", "ham")]
+    summary = upgraded.retrain(*folders)
+    assert (summary.new, summary.relabelled, outdated()) == (0, 0, 1) and upgraded.check() == []
+    tld = next(each for each in upgraded.explain(HAM).words if each.word == "relation:tld=org")
+    assert (tld.spam, tld.ham) == (40, 39)
+    run("import", "--db", tmp_path / "other", input=run("export").stdout)
+    assert Filter(tmp_path / "other").classify(HAM) == upgraded.classify(HAM)
