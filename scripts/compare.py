@@ -59,7 +59,7 @@ def measure(
 
 def _figures(corpus: Corpus, runs: list[list[Result]]) -> list[Figures]:
     labels = [is_spam for is_spam, _ in corpus]
-    return [figures(list(map(Scored._make, zip(labels, run, strict=True)))) for run in runs]
+    return [figures([Scored(*pair) for pair in zip(labels, run, strict=True)]) for run in runs]
 
 
 @click.command()

@@ -95,7 +95,7 @@ def main(index: Path, per_day: int, days: int) -> None:
             size = -(-len(scored) // _STAGES)
             stages = [scored[start : start + size] for start in range(0, len(scored), size)]
             got = list(map(figures, stages))
-            called_ham = [sum(s and r.verdict == "ham" for s, r in stage) for stage in stages]
+            called_ham = [sum(s and r.verdict == "ham" for s, r, *_ in stage) for stage in stages]
             yield [
                 name,
                 ", ".join(f"{each.missed / max(each.spam, 1):.0%}" for each in got),

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar
 
 from spamnb.engine.classifier import Classifier, Explanation, Result
-from spamnb.errors import MailboxError, SettingsError, StoreChangedError
+from spamnb.engine.trust import Trust
+from spamnb.errors import MailboxError, SettingsError, StoreChangedError, StoreError
 from spamnb.features import Reading, features, read
 from spamnb.mail.content import refusal
 from spamnb.mail.enclosed import as_learnt, as_scored
@@ -20,10 +22,14 @@ from spamnb.store.views import View, view_of
 if TYPE_CHECKING:
     from spamnb.engine.learner import Outcome
     from spamnb.jobs.evaluate.run import Evaluation
+    from spamnb.jobs.history import Delivered
+    from spamnb.jobs.status import Status
     from spamnb.jobs.summary import Summary
     from spamnb.jobs.train import Progress
     from spamnb.sources.folders import Skipped
     from spamnb.sources.reader import Mail
+    from spamnb.store.history import History
+    from spamnb.store.session import Session
 
     Paths = StrPath | Iterable[StrPath]
 
@@ -53,6 +59,8 @@ class Filter:
 
     def close(self) -> None:
         self._store.close()
+        if "_history" in vars(self):
+            self._history.close()
         if self._shared and self._owns_shared:
             self._shared.close()
 
@@ -90,11 +98,47 @@ class Filter:
 
         data = _bytes(message)
         result = or_unsure(lambda: self.classify(data))
+        self.recorder(data, result)()
         return b"".join(stamped(data, result, spam_headers=spam_headers))
+
+    def recorder(self, message: bytes | str, result: Result) -> Callable[[], None]:
+        """What puts a verdict in the history, once it is delivered. Failures go only to syslog."""
+        from spamnb.engine.delivery import recorder
+
+        return recorder(lambda: self._history, self.settings, _bytes(message), result)
+
+    def history(
+        self, days: float | None = None, verdict: str | None = None, search: str | None = None
+    ) -> Iterator[Delivered]:
+        """Delivered verdicts, newest first. `search` looks in the sender and subject."""
+        from spamnb.jobs.history import delivered
+
+        self._history.remove()
+        return delivered(self._history, self._store, days, verdict, search)
+
+    def delivered(self, message: bytes | str) -> Delivered | None:
+        """What was said of this message when it was last delivered."""
+        from spamnb.jobs.history import delivered
+        from spamnb.mail.identity import digest
+
+        key = digest(as_learnt(_bytes(message)))
+        with suppress(StoreError):  # `history` will say what is wrong with it
+            return next(iter(list(delivered(self._history, self._store, digest=key))), None)
+        return None
+
+    def status(self) -> Status:
+        from spamnb.jobs.status import status
+
+        return status(self._store, self.settings, self._history)
 
     def explain(self, message: bytes | str) -> Explanation:
         reading = read(as_scored(_bytes(message)))
-        return self._score(lambda classifier, view: classifier.explain(view, reading))
+
+        def job(classifier: Classifier, view: View, own: Session) -> Explanation:
+            parts = classifier.explain(view, reading)
+            return parts.with_result(self._trust.applied(parts.result, reading, own))
+
+        return self._score(job)
 
     @staticmethod
     def tokens(message: bytes | str) -> list[str]:
@@ -126,7 +170,9 @@ class Filter:
         from spamnb.mail.identity import digest
 
         digests = [digest(as_learnt(_bytes(message)))]
-        return bool(dismiss(self._store, digests, time.time(), _only_class(label)))
+        was_known = bool(dismiss(self._store, digests, time.time(), _only_class(label)))
+        self._history.remove(digests)
+        return was_known
 
     def train(
         self,
@@ -134,28 +180,44 @@ class Filter:
         ham: Paths = (),
         progress: Progress | None = None,
         *,
+        sent: Paths = (),
         attached: bool = False,
         force: bool = False,
     ) -> Summary:
         """With `attached`, learn what the messages forward. `force` overrules corrections."""
         from spamnb.jobs.train import train
 
-        return train(self._store, self._on_folders(spam, ham), progress, attached, force)
+        settings = self._on_folders(spam, ham, sent)
+        # One correction mustn't wait for the configured Sent folder to be read.
+        if not settings.sent and any(map(os.path.isdir, settings.spam + settings.ham)):
+            settings = settings._replace(sent=self.settings.sent)
+        return train(self._store, settings, progress, attached, force)
 
     def forget_paths(
         self, paths: Paths, label: str | None = None, *, attached: bool = False
     ) -> Summary:
         from spamnb.jobs.train import forget
 
-        return forget(self._store, as_paths(paths), _only_class(label), attached)
+        return forget(self._store, self._history, as_paths(paths), _only_class(label), attached)
 
     def retrain(
-        self, spam: Paths = (), ham: Paths = (), *, everything: bool = False, rebuild: bool = False
+        self,
+        spam: Paths = (),
+        ham: Paths = (),
+        *,
+        sent: Paths = (),
+        everything: bool = False,
+        rebuild: bool = False,
     ) -> Summary | None:
         """Follow folders, by default the configured ones. None means another run is under way."""
         from spamnb.jobs.retrain import retrain
 
-        return retrain(self._store, self._with_folders(spam, ham), everything, rebuild)
+        settings = self._with_folders(spam, ham)
+        settings = settings._replace(sent=tuple(as_paths(sent)) or self.settings.sent)
+        summary = retrain(self._store, settings, everything, rebuild)
+        with suppress(StoreError):  # `history` will say what is wrong with it
+            self._history.remove()
+        return summary
 
     def evaluate(
         self,
@@ -232,32 +294,43 @@ class Filter:
         self._shared = Filter._on(settings._replace(user=None)) if self._owns_shared else shared
         self._store.shared = self._shared._store if self._shared else None
         self._users_in_memory: dict[str, Filter] = shared._users_in_memory if shared else {}
-        self._classifier = Classifier(settings)
+        self._classifier, self._trust = Classifier(settings), Trust(settings)
 
     def _classify_mail(self, mails: list[Mail]) -> list[Result]:
         results = self._classify([read(as_scored(mail.data)) for mail in mails])
-        return [Result(*r[:-1], mail.source) for r, mail in zip(results, mails, strict=True)]
+        return [r._replace(source=mail.source) for r, mail in zip(results, mails, strict=True)]
 
     def _classify(self, readings: Sequence[Reading]) -> list[Result]:
-        results = self._score(lambda classifier, view: classifier.classify(view, readings))
-        if results and results[0].reason and not self._store.exists():  # the path may be mistyped
-            reason = f"{results[0].reason}: no store at {self.settings.store}"
-            return [results[0]._replace(reason=reason)] * len(results)
-        return results
+        def job(classifier: Classifier, view: View, own: Session) -> list[Result]:
+            results = classifier.classify(view, readings)
+            if results and results[0].reason and not self._store.exists():  # a mistyped path?
+                reason = f"{results[0].reason}: no store at {self.settings.store}"
+                results = [results[0]._replace(reason=reason)] * len(results)
+            return [self._trust.applied(*pair, own) for pair in zip(results, readings, strict=True)]
 
-    def _score(self, job: Callable[[Classifier, View], Value]) -> Value:
+        return self._score(job)
+
+    @cached_property
+    def _history(self) -> History:
+        from spamnb.store.history import History
+
+        return History(self.settings.history, self.settings.history_days)
+
+    def _score(self, job: Callable[[Classifier, View, Session], Value]) -> Value:
         while True:
             classifier = self._classifier
             try:
                 with self._store.reading() as session, view_of(session) as view:
                     if self._shared and view.top is not session:
                         classifier = self._shared._classifier
-                    return job(classifier, view)
+                    return job(classifier, view, session)
             except StoreChangedError:
                 classifier.drop_cache()
 
-    def _on_folders(self, spam: Paths, ham: Paths) -> Settings:
-        return self.settings._replace(spam=tuple(as_paths(spam)), ham=tuple(as_paths(ham)))
+    def _on_folders(self, spam: Paths, ham: Paths, sent: Paths = ()) -> Settings:
+        return self.settings._replace(
+            spam=tuple(as_paths(spam)), ham=tuple(as_paths(ham)), sent=tuple(as_paths(sent))
+        )
 
     def _with_folders(self, spam: Paths, ham: Paths) -> Settings:
         """Those given, or else the configured ones."""

@@ -12,16 +12,20 @@ SCORINGS = ("weighted", "textbook")
 FEEDBACKS = ("all", "corrections")
 SYSTEM_CONFIG = "/etc/spamnb.toml"
 IN_MEMORY = ":memory:"
-PERSONAL_SUFFIX = ".db"
+PERSONAL_SUFFIX, _HISTORY_SUFFIX = ".db", "-history"
 _USER_NAME_BYTES = 200
 
 _PATH, _PATHS, _NUMBER, _WHOLE = "a path", "a list of paths", "a number", "a whole number"
-_SWITCH = "true or false"
+_SWITCH, _SENDERS = "true or false", "a list of addresses and domains"
 _FILE_KEYS = {
     "db": _PATH,
     "users": _PATH,
     "spam": _PATHS,
     "ham": _PATHS,
+    "sent": _PATHS,
+    "allow": _SENDERS,
+    "block": _SENDERS,
+    "history_days": _NUMBER,
     "subfolders": _SWITCH,
     "spam_cutoff": _NUMBER,
     "ham_cutoff": _NUMBER,
@@ -42,6 +46,10 @@ class Settings(NamedTuple):
     user: str | None = None
     spam: tuple[str, ...] = ()
     ham: tuple[str, ...] = ()
+    sent: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    block: tuple[str, ...] = ()
+    history_days: float = 90
     subfolders: bool = False
     spam_cutoff: float = 0.99
     ham_cutoff: float = 0.01
@@ -58,6 +66,17 @@ class Settings(NamedTuple):
             return self.db
         return os.path.join(self.users, self.user + PERSONAL_SUFFIX)
 
+    @property
+    def history(self) -> str | None:
+        """Beside the store, unless that is another account's, who mustn't see this one's mail."""
+        if self.db == IN_MEMORY:
+            return None
+        owners = [os.stat(path).st_uid for path in (self.store, self.db) if os.path.exists(path)]
+        if not owners or os.geteuid() in (0, owners[0]):
+            return self.store + _HISTORY_SUFFIX
+        name = f"{self.user or 'shared'}{_HISTORY_SUFFIX}"
+        return os.path.join(_xdg("XDG_DATA_HOME", ".local/share"), "spamnb", name)
+
 
 def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
     """Settings with `given` values first; None means not given."""
@@ -71,8 +90,10 @@ def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) ->
         values["db"] = os.path.join(_xdg("XDG_DATA_HOME", ".local/share"), "spamnb", "spamnb.db")
     if not os.fspath(values["db"]):
         raise SettingsError("the store's path is empty")
-    for key in ("spam", "ham"):
+    for key in ("spam", "ham", "sent"):
         values[key] = tuple(as_paths(values.get(key, ())))
+    for key in ("allow", "block"):
+        values[key] = _senders(key, values.get(key, ()))
     if values["db"] != IN_MEMORY:
         values["db"] = os.path.abspath(os.path.expanduser(values["db"]))
     values.setdefault("users", os.path.join(os.path.dirname(values["db"]), "users"))
@@ -102,7 +123,7 @@ def checked(settings: Settings) -> Settings:
         raise SettingsError(f"scoring must be {' or '.join(SCORINGS)}, not {settings.scoring!r}")
     if not 1e-100 <= settings.alpha <= 1e100:
         raise SettingsError(f"alpha must be a positive number, not {settings.alpha}")
-    for key in ("prune_days", "prune_keep", "prune_floor"):
+    for key in ("prune_days", "prune_keep", "prune_floor", "history_days"):
         if not 0 <= (getattr(settings, key) or 0) < math.inf:
             raise SettingsError(f"{key} must be zero or more")
     if settings.user is not None and not _is_user_name(settings.user):
@@ -111,6 +132,22 @@ def checked(settings: Settings) -> Settings:
             "bytes, start with a dot, or hold slashes or control characters"
         )
     return settings
+
+
+def _senders(key: str, given: object) -> tuple[str, ...]:
+    """Addresses and bare domains, in lower case."""
+    found = []
+    for entry in given if isinstance(given, list | tuple | set | frozenset) else [given]:
+        text = entry.strip().lower().lstrip("*").lstrip("@.") if isinstance(entry, str) else ""
+        mailbox, _, domain = text.rpartition("@")
+        if not domain.replace(".", "").replace("-", "").isalnum() or set(mailbox) & set(" <>,*"):
+            raise SettingsError(
+                f"{key} takes addresses and domains, such as example.org, not {entry!r}"
+            )
+        found.append(text)
+        if not domain.isascii():  # mail spells it the other way
+            found.append(text.removesuffix(domain) + domain.encode("idna").decode())
+    return tuple(found)
 
 
 def _is_user_name(name: str) -> bool:
@@ -175,6 +212,8 @@ def _config_value(path: str, key: str, value: Any) -> Any:
             # Relative to the file, since cron and mail servers start in no particular folder.
             paths = [os.path.join(os.path.dirname(path), os.path.expanduser(p)) for p in items]
             return tuple(paths) if kind == _PATHS else paths[0]
+    elif kind == _SENDERS:
+        return value
     elif type(value) in {_NUMBER: (int, float), _WHOLE: (int,), _SWITCH: (bool,)}.get(kind, (str,)):
         return value
     raise SettingsError(f"{path}: {key} must be {kind}, not {value!r}")

@@ -64,7 +64,7 @@ def test_unsure_until_both_classes_are_learnt(spamnb):
 
 def test_classifying_writes_nothing(trained, db):
     before = db.read_bytes(), sorted(os.listdir(db.parent))
-    for command in ("classify", "filter", "explain", "tokens", "stats"):
+    for command in ("classify", "explain", "tokens", "stats"):
         run(command, input=SPAM)
     assert (db.read_bytes(), sorted(os.listdir(db.parent))) == before
 

@@ -60,3 +60,10 @@ def test_nothing_is_lost_when_something_breaks(deliver, broken):
     write(deliver.home / broken, b"#!/bin/sh\nexit 1\n" * 50)
     landed, data = deliver(SPAM)
     assert landed == "Maildir" and SPAM in data
+
+
+def test_unsure_mail_can_be_filed_apart(deliver):
+    recipe = deliver.home / "recipe"
+    recipe.write_text(recipe.read_text().replace("\n#: ", "\n"))
+    maildir(deliver.home / "Maildir" / ".Unsure")
+    assert [deliver(mail)[0] for mail in (SPAM, HAM, STRANGE)] == [".Junk", "Maildir", ".Unsure"]

@@ -64,6 +64,8 @@ def account(public, public_spamnb, trained_original):
     shutil.copytree(RECIPES / "dovecot", public / "recipe")
     for name in ("bin/spamnb", "install"):
         (public / "recipe" / name).write_text(recipe(f"dovecot/{name}", paths))
+    delivery = public / "recipe/sieve/deliver.sieve"
+    delivery.write_text(delivery.read_text().replace("\n#: ", "\n"))
     db = write(public / "stores" / "spamnb.db", trained_original.read_bytes())
     settings = ODD_TRASH + recipe("dovecot/90-spamnb.conf", paths)
     config = dovecot_config(public, port, settings, "imap lmtp")
@@ -82,6 +84,8 @@ def test_it_filters_and_learns_from_each_persons_moves(account):
     first, second = account(FIRST), account(SECOND)
     assert (first.imap.select("INBOX")[1], first.imap.select("Junk")[1]) == ([b"2"], [b"1"])
     assert b"X-Spamnb: Spam" in first.fetch("1") and first.fetch("1").endswith(crlf(SPAM))
+    first.imap.select("INBOX")
+    assert first.imap.search(None, "KEYWORD", "$Unsure")[1] == [b"2"]
     first.carry("MOVE", "INBOX", "2", "Junk")
     assert first.learnt() == (1, 0)
     first.carry("MOVE", "Junk", "2", "INBOX")

@@ -77,8 +77,9 @@ def test_explanation_adds_up(trained, scoring):
         assert result == spamnb.classify(SPAM)
     assert sum(word.log_odds for word in words) + absent + prior == pytest.approx(result.log_odds)
     assert absent and unknown >= 1
-    rows = run("explain", "--scoring", scoring, input=SPAM).stdout.decode().splitlines()[1:-1]
-    *shown, total = (float(row.split()[0]) for row in rows)
+    rows = run("explain", "--scoring", scoring, input=SPAM).stdout.decode().splitlines()
+    assert rows[0].startswith("Spam, probability")
+    *shown, total = (float(row[:8]) for row in rows[3:] if row[:8].strip())
     assert sum(shown) == pytest.approx(total, abs=0.002)
 
 

@@ -72,8 +72,10 @@ def score(spamnb: Filter, job: Job, learn: str | None, forget: str | None) -> Ve
         elif forget:
             spamnb.forget(message, forget)
         result = spamnb.classify(message)
-        if job.update and result.verdict != "unsure":
+        if job.update and result.verdict != "unsure" and not result.is_override:
             spamnb.learn(message, result.verdict, automatic=True)
+        if job.passthrough and not (learn or forget):
+            spamnb.recorder(message, result)()
         return result
 
     if not (job.paths_given or job.paths_on_stdin) or job.mbox or job.passthrough or job.update:

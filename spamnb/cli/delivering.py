@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import click
 
@@ -15,7 +15,10 @@ from spamnb.cli.process import fail
 from spamnb.engine.classifier import Result
 from spamnb.engine.delivery import or_unsure, stamped
 from spamnb.errors import SpamnbError, describe
+from spamnb.filter import Filter
 from spamnb.mail.stream import read_message, read_stdin, remaining_chunks
+
+Value = TypeVar("Value")
 
 # Tells a mail server to keep the message and try again.
 _EXIT_TEMPORARY_FAILURE = 75
@@ -35,7 +38,16 @@ def filter_command(spam_headers: bool, **options: Any) -> None:
     Example:
       spamnb filter < message.eml > marked.eml
     """
-    _deliver(lambda message: open_filter(options).classify(message), spam_headers)
+    opened: list[Filter] = []
+
+    def classify(message: bytes) -> Result:
+        opened.append(open_filter(options))
+        return opened[0].classify(message)
+
+    head, result = _deliver(classify, spam_headers)
+    if opened:  # the message is out by now
+        with suppress(BaseException):
+            _in_time(lambda data: opened[0].recorder(data, result)(), head)
 
 
 def deliver_unscored(error: Exception, spam_headers: bool) -> NoReturn:
@@ -50,13 +62,14 @@ def deliver_unscored(error: Exception, spam_headers: bool) -> NoReturn:
     sys.exit(0)
 
 
-def _deliver(classify: Callable[[bytes], Result], spam_headers: bool) -> None:
+def _deliver(classify: Callable[[bytes], Result], spam_headers: bool) -> tuple[bytes, Result]:
     try:
         head = read_message(read_stdin)
         result = or_unsure(lambda: _in_time(classify, head))
         for piece in stamped(head, result, remaining_chunks(read_stdin, head), spam_headers):
             sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
+        return head, result
     except BaseException as error:
         with suppress(Exception):
             line = f"message not passed through: {describe(error)}"
@@ -65,13 +78,13 @@ def _deliver(classify: Callable[[bytes], Result], spam_headers: bool) -> None:
         os._exit(_EXIT_TEMPORARY_FAILURE)
 
 
-def _in_time(classify: Callable[[bytes], Result], message: bytes) -> Result:
+def _in_time(work: Callable[[bytes], Value], message: bytes) -> Value:
     def give_up(*_: object) -> None:
         raise SpamnbError(f"scoring took over {_SCORING_SECONDS} s")
 
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(_SCORING_SECONDS)
     try:
-        return classify(message)
+        return work(message)
     finally:
         signal.alarm(0)

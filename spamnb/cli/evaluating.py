@@ -1,7 +1,6 @@
 """`spamnb evaluate`."""
 
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import click
@@ -14,7 +13,9 @@ from spamnb.cli.options import (
     store_options,
     warn_of,
 )
-from spamnb.errors import SettingsError, printable
+from spamnb.cli.outputs import echo_table, refuse_to_overwrite
+from spamnb.errors import printable
+from spamnb.jobs.evaluate.strictness import STRICTNESS_COLUMNS
 from spamnb.private import open_private
 from spamnb.settings import FEEDBACKS
 
@@ -51,7 +52,7 @@ def evaluate_command(
     spamnb = open_filter(options)
     inputs = [*(spam + ham or spamnb.settings.spam + spamnb.settings.ham), *filter(None, [index])]
     for output in filter(None, (scores, report)):
-        _refuse_to_overwrite(output, [*inputs, spamnb.settings.store])
+        refuse_to_overwrite(output, [*inputs, spamnb.settings.store])
     with ExitStack() as stack:
         # Opened first, so that a wrong path doesn't waste the run.
         scores_file = stack.enter_context(open_private(scores)) if scores else None
@@ -64,26 +65,16 @@ def evaluate_command(
     for skipped in evaluation.skipped:
         if skipped.is_error:
             warn_of(skipped)
+    click.echo("\n".join([*evaluation.conclusion(), ""]))
+    if rows := evaluation.strictness:
+        echo_table(STRICTNESS_COLUMNS, [row.cells() for row in rows])
+        click.echo()
+    click.echo("The whole run, from an empty store:")
     for name, text in evaluation.summary():
-        click.echo(f"{name:19} {text}")
+        click.echo(f"  {name:13} {text}")
     if mistakes := evaluation.worst_mistakes(5):
         click.echo("\nWorst mistakes (check these labels):")
     for each in mistakes:
-        verdict, probability, source = (
-            each.result.verdict,
-            each.result.probability,
-            each.result.source,
-        )
-        click.echo(printable(f"  {each.label:4} called {verdict:6} {probability:.4f} {source}"))
-
-
-def _refuse_to_overwrite(output: str, inputs: list[str]) -> None:
-    target = Path(output).resolve()
-    if not target.is_file() or output.startswith("/dev/"):
-        return
-    with open(target, "rb") as file:
-        head = file.read(100)
-    is_input = any(target.is_relative_to(Path(path).resolve()) for path in inputs)
-    is_earlier_output = head.startswith((b"<!doctype html>", b'{"source"'))
-    if head.startswith((b"SQLite format", b"From ")) or (is_input and not is_earlier_output):
-        raise SettingsError(f"{output}: holds mail or a store; write to another path")
+        said = f"{each.label:4} called {each.result.verdict:6} {each.result.probability:.4f}"
+        click.echo(printable(f"  {said} {each.sender}  {each.subject}"))
+        click.echo(printable(f"       {each.result.source}"))

@@ -17,6 +17,9 @@ from spamnb.sources.folders import STDIN, SUBFOLDER
 from spamnb.sources.pipeline import only_message
 
 _NAMED_PER_REASON = 10
+_sent_option = click.option(
+    "--sent", type=PATH, multiple=True, help="Mail that you wrote: its recipients are trusted."
+)
 _attached_option = click.option(
     "--attached", is_flag=True, help="Take the messages that these forward as attachments."
 )
@@ -25,6 +28,7 @@ _attached_option = click.option(
 @click.command("train")
 @click.argument("more", nargs=-1, type=PATH, metavar="")
 @folder_options
+@_sent_option
 @store_options
 @_attached_option
 @click.option("--force", is_flag=True, help="Let folders overrule corrections and forget.")
@@ -33,6 +37,7 @@ def train_command(
     more: tuple[str, ...],
     spam: tuple[str, ...],
     ham: tuple[str, ...],
+    sent: tuple[str, ...],
     attached: bool,
     force: bool,
     quiet: bool,
@@ -50,7 +55,9 @@ def train_command(
     # As a shell's wildcard leaves them.
     spam, ham = (spam + more, ham) if spam else (spam, ham + more)
     with _progress_bar(not quiet and STDIN not in spam + ham) as progress:
-        summary = open_filter(options).train(spam, ham, progress, attached=attached, force=force)
+        summary = open_filter(options).train(
+            spam, ham, progress, sent=sent, attached=attached, force=force
+        )
     for error in summary.errors:
         warn_of(error)
     if not quiet:
@@ -62,6 +69,7 @@ def train_command(
 
 @click.command("retrain")
 @folder_options
+@_sent_option
 @store_options
 @click.option("--all", "everything", is_flag=True, help="Don't wait for mail to be read or to age.")
 @click.option("--rebuild", is_flag=True, help="Read everything again with the current tokenizer.")
@@ -69,6 +77,7 @@ def train_command(
 def retrain_command(
     spam: tuple[str, ...],
     ham: tuple[str, ...],
+    sent: tuple[str, ...],
     everything: bool,
     rebuild: bool,
     verbose: bool,
@@ -82,7 +91,9 @@ def retrain_command(
     Example:
       spamnb retrain --spam ~/Maildir/.Junk --ham ~/Maildir
     """
-    summary = open_filter(options).retrain(spam, ham, everything=everything, rebuild=rebuild)
+    summary = open_filter(options).retrain(
+        spam, ham, sent=sent, everything=everything, rebuild=rebuild
+    )
     if verbose and summary:
         _show(summary)
     elif verbose:

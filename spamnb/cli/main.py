@@ -27,8 +27,10 @@ _MODULES = {
     "forget": "learning",
     "filter": "delivering",
     "classify": "scoring",
-    "explain": "scoring",
+    "explain": "explaining",
     "tokens": "scoring",
+    "history": "reviewing",
+    "status": "reviewing",
     "serve": "serving",
     "evaluate": "evaluating",
     "stats": "upkeep",
@@ -74,7 +76,7 @@ def cli(context: click.Context, /, **options: str | None) -> None:
       spamnb filter < message.eml
     """
     context.obj = options
-    if _MODULES[context.invoked_subcommand or ""] not in ("delivering", "scoring"):
+    if _MODULES[context.invoked_subcommand or ""] not in ("delivering", "scoring", "explaining"):
         fail_if_a_library_exits()
 
 

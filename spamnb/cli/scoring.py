@@ -1,4 +1,4 @@
-"""`spamnb classify`, `explain` and `tokens`."""
+"""`spamnb classify` and `tokens`."""
 
 import sys
 from typing import Any
@@ -40,42 +40,6 @@ def classify_command(paths: tuple[str, ...], as_json: bool, **options: Any) -> i
     if not count and not failed:
         raise MailboxError("no messages found")
     return EXIT_ERROR if failed else status if count == 1 else 0
-
-
-@click.command("explain")
-@click.argument("path", default=STDIN, type=PATH)
-@store_options
-@scoring_options
-@click.option("--top", default=15, show_default=True, type=click.IntRange(0), help="Words to list.")
-@click.option("--json", "as_json", is_flag=True, help="One JSON object, with every known word.")
-def explain_command(path: str, top: int, as_json: bool, **options: Any) -> None:
-    """Show what a message's score is made of.
-
-    \b
-    Example:
-      spamnb explain message.eml
-    """
-    explanation = open_filter(options).explain(only_message(path).data)
-    result, words, absent, prior, unknown = explanation
-    if as_json:
-        parts = {"words": [word._asdict() for word in words], "absent": absent, "prior": prior}
-        if shared := explanation.shared:
-            parts |= {"personal": explanation.personal, "shared": shared._asdict()}
-        click.echo(
-            result.as_json(**parts, unknown_words=unknown, is_stretch=explanation.is_stretch)
-        )
-        return
-    click.echo(f"{'log-odds':>10} {'spam':>7} {'ham':>7}  word")
-    for word, spam, ham, log_odds in words[:top]:
-        click.echo(f"{log_odds:+10.4f} {spam:7} {ham:7}  {printable(word)}")
-    others = [(sum(w.log_odds for w in words[top:]), f"{len(words) - top} weaker words")]
-    for log_odds, name in others * (len(words) > top) + [
-        (absent, "absent words"),
-        (prior, "prior"),
-        (result.log_odds, "total"),
-    ]:
-        click.echo(f"{log_odds:+10.4f} {'':15}  ({name})")
-    click.echo(f"{_describe(result)}; {unknown} words never learnt")
 
 
 @click.command("tokens")

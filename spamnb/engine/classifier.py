@@ -17,13 +17,15 @@ from spamnb.store.views import View
 
 Verdict = Literal["spam", "ham", "unsure"]
 SPAM_POINTS = 5.0
+ALLOWED, BLOCKED = "sender is on the allow list", "sender is on the block list"
+CORRESPONDENT = "trusted sender: you have written to them"
 _MAX_POINTS = 99.9
 # A server's memory should stay small and flat, however many use it. A batch can spend more.
 _CACHED_WORDS, _CACHED_PERSONAL_WORDS, _CACHED_WORDS_IN_BULK = 80_000, 4000, 400_000
 
 
 class Result(NamedTuple):
-    """`probability` and `log_odds` are for spam. `reason` says why there is no real score.
+    """`probability` and `log_odds` are for spam. `reason` says why the verdict isn't the score's.
 
     `points` is SpamAssassin's scale: one per unit of log-odds, with 5.0 at the spam cut-off.
     """
@@ -34,6 +36,10 @@ class Result(NamedTuple):
     points: float = 0.0
     reason: str | None = None
     source: str | None = None
+
+    @property
+    def is_override(self) -> bool:
+        return self.reason in (ALLOWED, BLOCKED, CORRESPONDENT)
 
     def as_json(self, **more: object) -> str:
         import json
@@ -70,6 +76,11 @@ class Explanation(_Parts):
     is_stretch = False
     personal: dict[str, tuple[int, int]] | None = None
     shared: Result | None = None
+
+    def with_result(self, result: Result) -> "Explanation":
+        made = self._replace(result=result)
+        vars(made).update(vars(self))
+        return made
 
 
 def unsure(reason: str) -> Result:

@@ -1,13 +1,21 @@
 """Passing a message through with its verdict. Nothing here may lose or alter mail."""
 
+import os
+import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from spamnb import log
 from spamnb.engine.classifier import SPAM_POINTS, Result, unsure
-from spamnb.errors import describe, without_paths
+from spamnb.errors import describe, printable, without_paths
 from spamnb.mail import verdicts
+from spamnb.mail.enclosed import as_learnt
+from spamnb.mail.envelope import sender_and_subject
+from spamnb.mail.identity import digest
 from spamnb.mail.message import OWN_HEADER
 from spamnb.mail.stamp import stamp
+from spamnb.settings import Settings
+from spamnb.store.history import Delivery, History
 
 _MAX_STARS = 50
 _REASON_CHARS = 200
@@ -21,6 +29,34 @@ def or_unsure(classify: Callable[[], Result]) -> Result:
         reason = describe(error)
         log.to_syslog(f"message passed through unscored: {reason}", is_error=True)
         return unsure(reason)
+
+
+def recorder(
+    history: Callable[[], History], settings: Settings, data: bytes, result: Result
+) -> Callable[[], None]:
+    """It doesn't hold on to the message. Where there is no store, the path may be mistyped."""
+    entry = None
+    with _unrecorded_on_failure():
+        if history().is_on and (os.path.exists(settings.db) or os.path.exists(settings.store)):
+            message = as_learnt(data)
+            sender, subject = sender_and_subject(message)
+            said = (result.verdict, result.probability, result.reason and printable(result.reason))
+            entry = Delivery(time.time(), digest(message), sender, subject, *said)
+
+    def record() -> None:
+        if entry:
+            with _unrecorded_on_failure():
+                history().record(entry)
+
+    return record
+
+
+@contextmanager
+def _unrecorded_on_failure() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log.to_syslog(f"verdict not recorded: {describe(error)}", is_error=True)
 
 
 def stamped(

@@ -8,6 +8,7 @@ from spamnb.features.body import link_features, side_text_features, structure_fe
 from spamnb.features.headers import header_features
 from spamnb.features.sender import RELATION_PREFIX, sender_features
 from spamnb.features.words import first_words, leading_and_closing_words, prefixed, punctuation
+from spamnb.mail.addresses import mailboxes
 from spamnb.mail.message import Message
 from spamnb.mail.shown import Body
 from spamnb.model.counts import CONTENT, RELATION, ROUTE, Kind
@@ -25,6 +26,9 @@ class Reading(NamedTuple):
     features: Collection[str]
     frame: Collection[str] = ()
     stretches: Sequence[Collection[str]] = ()
+    # The From address, if there is just one, and whether DMARC speaks against it.
+    sender: str = ""
+    may_be_forged: bool = False
 
 
 def features(message: Message) -> Collection[str]:
@@ -36,8 +40,7 @@ def read(message: Message, with_stretches: bool = True) -> Reading:
     has_sender = "from" in headers
     most = limits.TEXT_WORDS if with_stretches and has_sender else limits.OPENING_WORDS
     words, closing = leading_and_closing_words(body.own, most, limits.CLOSING_WORDS)
-    charset = next((part.charset for part in body.parts if part.charset), "")
-    frame = header_features(headers, charset) + link_features(body)
+    frame = header_features(headers, body.charset) + link_features(body)
     if "content-type" in headers:
         frame += structure_features(body, words[: limits.OPENING_WORDS] + closing)
     if has_sender:
@@ -48,19 +51,30 @@ def read(message: Message, with_stretches: bool = True) -> Reading:
     found = _clipped(found)
     if not with_stretches or not has_sender:
         return Reading(found)
+    senders = mailboxes(headers["from"])
+    sender = senders[0][1] if len(senders) == 1 and senders[0][1].isprintable() else ""
+    # A failure counts from anyone, unless the receiving server found otherwise.
+    has_failed = "dmarc=fail" in "".join(headers.get("authentication-results", "").lower().split())
+    reading = Reading(
+        found, (), (), sender, has_failed and f"{RELATION_PREFIX}dmarc=pass" not in found
+    )
     # Short text drowns nothing. Hidden text can't help, but what is taken for it mustn't escape.
     texts = [words] if len(words) > limits.OPENING_WORDS else []
     if len(body.hidden) > len(body.own):
         texts.append(first_words(body.hidden, limits.OPENING_WORDS))
     if not texts:
-        return Reading(found)
+        return reading
     size, framing = limits.STRETCH_WORDS, _clipped(set(frame))
     stretches = [
         set(text[start : start + size]).difference(framing)
         for text in texts
         for start in range(0, len(text), size)
     ]
-    return Reading(found, framing, stretches)
+    return reading._replace(frame=framing, stretches=stretches)
+
+
+def sender_feature(address: str) -> str:
+    return f"from:{address}"[: limits.FEATURE_CHARS]
 
 
 def _clipped(found: set[str]) -> set[str]:

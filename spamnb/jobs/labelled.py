@@ -11,6 +11,7 @@ from spamnb.errors import SettingsError
 from spamnb.features import Reading, read
 from spamnb.mail.enclosed import as_learnt
 from spamnb.mail.identity import digest
+from spamnb.mail.message import Message
 from spamnb.mail.verdicts import Mark, delivery_mark
 from spamnb.settings import Settings
 from spamnb.sources.folders import Folder, Skipped, require_paths, walk
@@ -38,7 +39,8 @@ class Prepared(NamedTuple):
         return Lesson(self.digest, self.words, is_spam, origin, decided, self.mail.arrived)
 
     def to_score(self) -> Reading:
-        return self.reading or Reading(self.words)
+        assert self.reading
+        return self.reading._replace(features=self.words)
 
     def refusal(self, is_spam: bool) -> Skipped | None:
         """Why this message can't be learnt under that label, if it can't."""
@@ -58,15 +60,15 @@ def prepare(
 ) -> list[Prepared]:
     # One copy of each word, so that it passes between cores and is hashed only once.
     shared: dict[str, str] = {}
-    return [_prepare(mail, shared, with_delivery, to_score) for mail in mails]
+    return [prepared(mail, as_learnt(mail.data), shared, with_delivery, to_score) for mail in mails]
 
 
 def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skipped]]:
     """Each folder with whether it holds spam. Ham comes first, so that spam can yield to it."""
     every_path = [*settings.spam, *settings.ham]
-    if not every_path:
+    if not every_path and not settings.sent:
         raise SettingsError("no mail to learn from: give spam or ham paths (--spam, --ham)")
-    require_paths(every_path)
+    require_paths([*every_path, *settings.sent])
     # A path inside another is left to its own label.
     given = frozenset(map(os.path.realpath, every_path))
     for is_spam, paths in ((False, settings.ham), (True, settings.spam)):
@@ -75,8 +77,13 @@ def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skippe
             yield from ((is_spam, each) for each in found)
 
 
-def _prepare(mail: Mail, shared: dict[str, str], with_delivery: bool, to_score: bool) -> Prepared:
-    message = as_learnt(mail.data)
+def prepared(
+    mail: Mail,
+    message: Message,
+    shared: dict[str, str],
+    with_delivery: bool = False,
+    to_score: bool = False,
+) -> Prepared:
     words = (reading := read(message, to_score)).features
     return Prepared(
         mail._replace(data=b""),
@@ -87,5 +94,5 @@ def _prepare(mail: Mail, shared: dict[str, str], with_delivery: bool, to_score: 
         crc32("".join(message.headers.get("received", "").split()).encode())
         if with_delivery
         else 0,
-        reading if reading.stretches else None,
+        reading._replace(features=()) if to_score else None,
     )

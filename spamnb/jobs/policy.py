@@ -26,6 +26,7 @@ class Case(NamedTuple):
     was_filtered: bool = False
     was_called_spam: bool = False
     looks_like_spam: bool = False
+    is_blocked: bool = False
     is_new: bool = False
     is_unread: bool = False
     is_answered: bool = False
@@ -43,7 +44,7 @@ def decide(case: Case) -> Action:
     if case.in_spam:
         rows = [
             (case.has_rival, "yield"),  # ham wins
-            (is_decided, "leave"),
+            (is_decided or case.is_blocked, "leave"),
             (case.is_unread and (case.was_called_spam or case.looks_like_spam), "wait"),
         ]
     else:

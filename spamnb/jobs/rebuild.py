@@ -30,6 +30,7 @@ def rebuilding(store: Store) -> Iterator[Store]:
                     session.ledger.dismiss(
                         digest, dismissal._replace(decided=dismissal.decided or 0)
                     )
+            session.correspondents.add(live.correspondents)
             learner.add(session, lessons)
             weighing.fit(session, [lesson.digest for lesson in lessons])
 

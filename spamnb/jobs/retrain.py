@@ -2,15 +2,17 @@
 
 import os
 import time
+from itertools import chain
 
 from spamnb.engine.weighing import refit, settle
 from spamnb.errors import SettingsError
 from spamnb.jobs.follow.run import Run
 from spamnb.jobs.labelled import labelled_folders
+from spamnb.jobs.sent import follow_sent
 from spamnb.jobs.summary import Summary
 from spamnb.settings import Settings
 from spamnb.sources.files import FilesSource
-from spamnb.sources.folders import STDIN, Skipped
+from spamnb.sources.folders import STDIN, Folder, Skipped, walk
 from spamnb.sources.maildir import MaildirSource
 from spamnb.sources.source import Source
 from spamnb.store.store import Store
@@ -18,7 +20,7 @@ from spamnb.store.store import Store
 
 def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -> Summary | None:
     summary, bare = Summary(), []
-    for path in (*settings.spam, *settings.ham):
+    for path in (*settings.spam, *settings.ham, *settings.sent):
         is_stream = os.path.exists(path) and not (os.path.isdir(path) or os.path.isfile(path))
         if path == STDIN or is_stream:
             raise SettingsError(f"{path}: retrain follows folders and files; pipe mail to train")
@@ -28,7 +30,7 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
     sources: dict[tuple[bool, bytes], Source] = {}
     for is_spam, found in labelled_folders(settings):
         if summary.take(found, is_spam):
-            source = MaildirSource(found) if found.kind == "maildir" else FilesSource(found)
+            source = _source(found)
             sources[is_spam, source.name] = source
     followed = [(is_spam, source) for (is_spam, _), source in sources.items()]
     with store.sole_run() as is_alone:
@@ -42,6 +44,11 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
                 refit(draft)
         else:
             settle(store, Run(store, settings, summary, everything, reread=False).follow(followed))
+        for found in chain.from_iterable(map(walk, settings.sent)):
+            if isinstance(found, Folder):
+                follow_sent(store, _source(found), summary)
+            elif found.is_error:
+                summary.skipped.append(found)
         if not summary.errors and not bare:
             with store.writing() as session:
                 session.trained_at = time.time()
@@ -49,5 +56,9 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
             from spamnb.jobs.prune import drop_oldest
 
             summary.pruned = drop_oldest(store, settings).total()
-    summary.note_missing_classes(store)
+    summary.note_shortcomings(store)
     return summary
+
+
+def _source(folder: Folder) -> Source:
+    return MaildirSource(folder) if folder.kind == "maildir" else FilesSource(folder)

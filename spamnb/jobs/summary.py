@@ -4,9 +4,11 @@ from collections import Counter
 from typing import TypeGuard
 
 from spamnb.engine.learner import Outcome
+from spamnb.jobs.advice import ham_from_elsewhere
 from spamnb.jobs.labelled import Prepared
 from spamnb.sources.folders import Folder, Skipped
 from spamnb.store.store import Store
+from spamnb.store.views import view_of
 
 
 class Summary:
@@ -19,6 +21,8 @@ class Summary:
     def __init__(self) -> None:
         self.outcomes: dict[str, Counter[Outcome]] = {"spam": Counter(), "ham": Counter()}
         self.missing: list[str] = []
+        self.warnings: list[str] = []
+        self.correspondents: int | None = None
         self.forgotten = self.unknown = self.waiting = self.pruned = 0
         self.folders: list[tuple[str, str]] = []
         self.conflicts: list[str] = []
@@ -60,12 +64,17 @@ class Summary:
     def record(self, is_spam: bool, outcome: Outcome) -> None:
         self.outcomes["spam" if is_spam else "ham"][outcome] += 1
 
-    def note_missing_classes(self, store: Store) -> None:
-        with store.reading() as session:
-            self.missing = session.totals.missing_classes
+    def note_shortcomings(self, store: Store) -> None:
+        with store.reading() as session, view_of(session) as view:
+            self.missing = view.totals.missing_classes
+            if self.folders:  # one correction needn't pay for the search
+                self.warnings = ham_from_elsewhere(view)
 
     def class_lines(self) -> list[str]:
         lines = [f"{label}: {_told(tally)}" for label, tally in self.outcomes.items() if tally]
+        if self.correspondents is not None:
+            lines.append(f"sent: {self.correspondents} correspondents in all")
+        lines += (f"warning: {warning}" for warning in self.warnings)
         if self.missing:
             lacking = " or ".join(self.missing)
             lines.append(f"no {lacking} learnt yet: all mail is Unsure until there is some of each")

@@ -17,6 +17,7 @@ from spamnb.settings import Settings
 from spamnb.sources.folders import Skipped
 from spamnb.sources.pipeline import attachments_of, map_mail, sources_under
 from spamnb.sources.reader import Mail, MailFile, files_in
+from spamnb.store.history import History
 from spamnb.store.session import Session
 from spamnb.store.store import Store
 
@@ -68,11 +69,17 @@ def train(
         in_bulk = bool(counted or from_folders)
     if in_bulk:  # a single correction never waits for a refit
         settle(store, counted)
-    summary.note_missing_classes(store)
+    if settings.sent:
+        from spamnb.jobs.sent import learn_sent
+
+        learn_sent(store, settings.sent, summary)
+    summary.note_shortcomings(store)
     return summary
 
 
-def forget(store: Store, paths: list[str], is_spam: bool | None, attached: bool) -> Summary:
+def forget(
+    store: Store, history: History, paths: list[str], is_spam: bool | None, attached: bool
+) -> Summary:
     summary = Summary()
     sources = ((None, source) for source in sources_under(paths))
     products = map_mail(attachments_of(sources) if attached else sources, _digests)
@@ -80,6 +87,7 @@ def forget(store: Store, paths: list[str], is_spam: bool | None, attached: bool)
         summary.skipped += [item for item in batch if isinstance(item, Skipped)]
         digests = {item for item in batch if isinstance(item, bytes)}
         forgotten = dismiss(store, digests, time.time(), is_spam)
+        history.remove(list(digests))
         summary.forgotten += forgotten
         summary.unknown += len(digests) - forgotten
     if summary.forgotten > 1:

@@ -41,6 +41,8 @@ def export_model(store: Store, out: TextIO) -> None:
         for digest, (forgotten, was_spam) in session.ledger.dismissals():
             label = "" if was_spam is None else " spam" if was_spam else " ham"
             out.write(f"dismissed {digest.hex()} {forgotten}{label}\n")
+        for address, is_own in session.correspondents:
+            out.write(f"{'own' if is_own else 'correspondent'} {address}\n")
         out.write(f"end {session.totals.messages}\n")
 
 
@@ -132,6 +134,8 @@ class _Reader:
                 session.ledger.dismiss(_digest(name), Dismissal(_real(decided)))
             case ["dismissed", name, decided, "spam" | "ham" as label]:
                 session.ledger.dismiss(_digest(name), Dismissal(_real(decided), label == "spam"))
+            case ["own" | "correspondent" as kind, address]:
+                session.correspondents.add([(address, kind == "own")])
             case ["outdated", name]:
                 self._outdated = _digest(name)
             case ["training", trained_at, unfitted, *_]:

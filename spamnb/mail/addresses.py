@@ -1,6 +1,8 @@
 """The people named in address headers."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 
 from spamnb import limits
 from spamnb.mail.decoding import decode_header
@@ -12,14 +14,15 @@ _PIECE = re.compile(
 _ADDRESS = re.compile(r"[^\s@]++@[\w.-]++")
 
 
-def mailboxes(header: str) -> list[tuple[str, str]]:
+@lru_cache(maxsize=16)  # several features ask about one header
+def mailboxes(header: str) -> Sequence[tuple[str, str]]:
     """Each display name, and its address in lower case.
 
     email.utils takes 10 ms to import, and gives nothing for the malformed headers that are common.
     """
     found = []
     start, bracketed, bare = 0, "", ""
-    header = header[: limits.HEADER_VALUE_CHARS] + ","
+    header = header[: limits.ROUTE_CHARS] + ","
     for piece in _PIECE.finditer(header):
         if piece[3]:
             if address := _ADDRESS.fullmatch(bracketed or bare):
@@ -37,4 +40,4 @@ def mailboxes(header: str) -> list[tuple[str, str]]:
 
 
 def first_mailbox(header: str) -> tuple[str, str]:
-    return next(iter(mailboxes(header)), ("", ""))
+    return next(iter(mailboxes(header[: limits.HEADER_VALUE_CHARS])), ("", ""))

@@ -57,6 +57,11 @@ class Structure(NamedTuple):
     parts: list[Part]
     limits_reached: set[str]
 
+    @property
+    def charset(self) -> str:
+        """The first that is declared."""
+        return next((part.charset for part in self.parts if part.charset), "")
+
 
 def structure(message: Message) -> Structure:
     walk = _Walk()

@@ -28,7 +28,8 @@ class Body:
     """
 
     def __init__(self, message: Message) -> None:
-        self.parts, self.limits_reached = structure(message)
+        self.parts, self.limits_reached = found = structure(message)
+        self.charset = found.charset
         self.links: list[tuple[str, str]] = []
         self.images: list[str] = []
         self.html_chars = 0
@@ -45,8 +46,8 @@ class Body:
         self.hidden = " ".join(self._hidden)
         if not self.own or self.own.isspace():
             self.own = "\n".join(self._aside)
-        found = _URL.findall(self.own)[: limits.LINKS] + _BARE_URL.findall(self.own)[: limits.LINKS]
-        self.links += [(f"//{target}", "") for target in found]
+        bare = _URL.findall(self.own)[: limits.LINKS] + _BARE_URL.findall(self.own)[: limits.LINKS]
+        self.links += [(f"//{target}", "") for target in bare]
 
     def _read(self, part: Part) -> None:
         if part.showing == "passed over":

@@ -1,7 +1,7 @@
 """Answering spamd requests with a `Filter`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from itertools import chain
@@ -30,6 +30,7 @@ _LINGER_SECONDS = 1
 class _Answer(NamedTuple):
     chunks: Iterable[bytes]
     log: str | None = None
+    afterwards: Callable[[], None] = lambda: None
 
 
 class Spamd:
@@ -54,6 +55,7 @@ class Spamd:
                 if answer.log:
                     log.to_stderr(answer.log)
                 await client.hang_up(0 if answer.log else _LINGER_SECONDS)
+                answer.afterwards()
 
     async def turn_away(self, client: Client) -> None:
         await _refuse(client, RequestError("EX_TEMPFAIL", "too many connections"), 0)
@@ -80,9 +82,10 @@ class Spamd:
             done, outcome = _tell(spamnb, request, data)
             return _Answer([reply_head(done)], f"{about} {outcome}")
         result = or_unsure(lambda: spamnb.classify(data))
+        record = spamnb.recorder(data, result)
         reason = f" reason={result.reason}" if result.reason else ""
         line = f"{about} verdict={result.verdict} score={result.points:.1f}{reason}"
-        return _Answer(_verdict_reply(request, result), line)
+        return _Answer(_verdict_reply(request, result), line, record)
 
 
 async def _refuse(client: Client, error: RequestError, linger_seconds: float) -> None:

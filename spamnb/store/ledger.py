@@ -48,6 +48,10 @@ class Ledger:
         row = self._run("SELECT * FROM messages WHERE digest = ?", (digest,)).fetchone()
         return _entry(row) if row else None
 
+    def label(self, digest: bytes) -> tuple[bool, Origin] | None:
+        query = "SELECT is_spam, origin FROM messages WHERE digest = ?"
+        return self._run(query, (digest,)).fetchone() or None
+
     def add(self, entry: Entry) -> None:
         packed = struct.pack(f"<{len(entry.word_ids)}I", *entry.word_ids)
         self._run(

@@ -106,6 +106,7 @@ CREATE TABLE sightings (
 CREATE INDEX sightings_by_digest ON sightings (digest);
 CREATE INDEX sightings_waiting ON sightings (due) WHERE due IS NOT NULL;
 CREATE INDEX sightings_gone ON sightings (gone) WHERE gone IS NOT NULL;
+CREATE TABLE correspondents (address TEXT PRIMARY KEY, is_own INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE filing (seen REAL NOT NULL, sign TEXT NOT NULL, messages INTEGER NOT NULL);
 """
 # A reader can't migrate, so it sees an older store through views that shadow its tables.
@@ -114,6 +115,7 @@ _VIEWS = {
 CREATE TEMP VIEW messages AS SELECT *, 1 AS is_outdated, rowid AS rowid FROM main.messages;
 CREATE TEMP VIEW totals AS SELECT revision, spam, ham, words, spam + ham AS unfitted, trained_at,
     0 AS fitted_over, spam AS outdated_spam, ham AS outdated_ham FROM main.totals;
+CREATE TEMP VIEW correspondents AS SELECT '' AS address, 0 AS is_own WHERE 0;
 CREATE TEMP VIEW dismissed AS SELECT *, NULL AS is_spam FROM main.dismissed;
 """
 }

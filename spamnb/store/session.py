@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 from spamnb.model.counts import Totals
+from spamnb.store.correspondents import Correspondents
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.words import WordTable
 
@@ -43,6 +44,7 @@ class Session:
             self.totals.count_sizes[is_spam][count] = size
         self.words = WordTable(connection, self.totals)
         self.ledger = Ledger(connection)
+        self.correspondents = Correspondents(connection)
 
     def add(self, entries: Sequence[Entry]) -> None:
         """Count messages that aren't in the ledger. Their words must have been interned."""

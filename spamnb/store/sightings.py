@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+# In place of a label, for a source of sent mail.
+SENT = 2
+
 
 class Place(NamedTuple):
     """A source under one label. `cursor` is the source's own."""
@@ -57,13 +60,13 @@ class Sightings:
         ):
             self._run(statement, (forget_before,))
 
-    def place(self, name: bytes, is_spam: bool) -> Place | None:
+    def place(self, name: bytes, is_spam: int) -> Place | None:
         """It `is_new` until a run has finished with it."""
         query = "SELECT id, cursor, followed IS NULL FROM places WHERE name = ? AND is_spam = ?"
         row = self._run(query, (name, is_spam)).fetchone()
         return Place(*row) if row else None
 
-    def save_cursor(self, name: bytes, is_spam: bool, cursor: bytes) -> Place:
+    def save_cursor(self, name: bytes, is_spam: int, cursor: bytes) -> Place:
         self._run(
             "INSERT INTO places (name, is_spam, cursor) VALUES (?, ?, ?) "
             "ON CONFLICT DO UPDATE SET cursor = excluded.cursor WHERE cursor != excluded.cursor",

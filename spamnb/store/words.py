@@ -98,6 +98,15 @@ class WordTable:
             sizes,
         ).fetchall()
 
+    def commonest_in_spam(self, prefix: str, holding: str) -> str | None:
+        query = (
+            "SELECT word FROM words WHERE word BETWEEN ? AND ? AND instr(word, ?) ORDER BY -spam"
+        )
+        row = self._connection.execute(
+            query + " LIMIT 1", (prefix, prefix + "~", holding)
+        ).fetchone()
+        return row[0] if row else None
+
     def add_counts(self, changes: Mapping[int, int], is_spam: bool) -> int:
         """Change words' counts in one class, and say by how many words the vocabulary grew."""
         counts, sizes = self._counts, self._totals.count_sizes[is_spam]

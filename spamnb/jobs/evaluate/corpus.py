@@ -1,19 +1,31 @@
 """Labelled mail in order of arrival, from an index or from folders."""
 
 import os
-from collections.abc import Iterable, Iterator
+import pickle
+from collections.abc import Iterator
 from email.utils import mktime_tz, parsedate_tz
-from functools import partial
+from tempfile import TemporaryFile
+from typing import NamedTuple
 
 from spamnb.errors import MailboxError, describe
-from spamnb.jobs.labelled import Prepared, labelled_folders, prepare
-from spamnb.mail.message import parse
+from spamnb.jobs.labelled import Prepared, labelled_folders, prepared
+from spamnb.mail.enclosed import as_learnt
+from spamnb.mail.envelope import sender_and_subject
+from spamnb.mail.message import Message
 from spamnb.settings import Settings, StrPath
 from spamnb.sources.folders import Skipped, require_paths
 from spamnb.sources.pipeline import map_mail, sources_of
 from spamnb.sources.reader import Mail, MailFile
 
-Labelled = tuple[bool, Prepared | Skipped]
+
+class Described(NamedTuple):
+    prepared: Prepared
+    sender: str
+    subject: str
+    received: int | None
+
+
+Labelled = tuple[bool, Described | Skipped]
 
 
 def read_index(index: StrPath) -> list[tuple[bool, str]]:
@@ -39,41 +51,48 @@ def read_index(index: StrPath) -> list[tuple[bool, str]]:
 def from_index(index: StrPath) -> Iterator[Labelled]:
     entries = read_index(index)
     require_paths([path for _, path in entries])
-    return map_mail(
-        ((label, MailFile(path, is_single=True)) for label, path in entries),
-        partial(prepare, to_score=True),
-    )
+    return map_mail(((label, MailFile(path, is_single=True)) for label, path in entries), _prepare)
 
 
-def from_folders(settings: Settings) -> Iterable[Labelled]:
+def from_folders(settings: Settings) -> Iterator[Labelled]:
+    """The features wait in a private temporary file until their order is known."""
     sources = (
         (is_spam, source)
         for is_spam, found in labelled_folders(settings)
         for source in sources_of(found)
     )
-    usable: list[tuple[bool, Prepared]] = []
-    skipped: list[Labelled] = []
-    for is_spam, item in map_mail(sources, _prepare_dated):
-        if isinstance(item, Skipped):
-            skipped.append((is_spam, item))
-        elif refusal := item.refusal(is_spam):
-            skipped.append((is_spam, refusal))
-        else:
-            usable.append((is_spam, item))
-    # The digest breaks ties without regard to the label.
-    usable.sort(key=lambda pair: (int(pair[1].mail.arrived), pair[1].digest))
-    return [*skipped, *usable]
+    places: dict[bytes, tuple[int, int]] = {}
+    with TemporaryFile() as spool:
+        for is_spam, item in map_mail(sources, _prepare):
+            if isinstance(item, Skipped):
+                yield is_spam, item
+            elif refusal := item.prepared.refusal(is_spam):
+                yield is_spam, refusal
+            elif (key := item.prepared.digest) not in places:  # ham comes first, and so wins
+                places[key] = item.received or int(item.prepared.mail.arrived), spool.tell()
+                pickle.dump((is_spam, item), spool)
+        # The digest breaks ties without regard to the label.
+        for key in sorted(places, key=lambda key: (places[key][0], key)):
+            spool.seek(places[key][1])
+            yield pickle.load(spool)
 
 
-def _prepare_dated(mails: list[Mail]) -> list[Prepared]:
-    return prepare(
-        [mail._replace(arrived=_received(mail) or mail.arrived) for mail in mails], to_score=True
-    )
+def _prepare(mails: list[Mail]) -> list[Described]:
+    shared: dict[str, str] = {}
+    return [
+        Described(
+            prepared(mail, message, shared, to_score=True),
+            *sender_and_subject(message),
+            _received(message),
+        )
+        for mail in mails
+        for message in [as_learnt(mail.data)]
+    ]
 
 
-def _received(mail: Mail) -> int | None:
+def _received(message: Message) -> int | None:
     """When the last server took the message. Copying a folder resets its files' times, not this."""
-    for hop in parse(mail.data).headers.get("received", "").split("\n")[:10]:
+    for hop in message.headers.get("received", "").split("\n")[:10]:
         try:
             if date := parsedate_tz(hop.rpartition(";")[2][:100]):
                 return mktime_tz(date)

@@ -6,17 +6,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from spamnb.engine.classifier import Result
-from spamnb.model.probability import normalise
 
-CALIBRATION_EDGES = (0.0, 0.001, 0.01, 0.1, 0.5, 0.9, 0.98, 0.999, 1.0)
-# The suggested cut-offs would have misfiled this share of ham, and called this share of spam ham.
-_HAM_TO_RISK = 0.0005
-_SPAM_TO_RISK = 0.005
+CALIBRATION_EDGES = (0.0, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 1.0)
 
 
 class Scored(NamedTuple):
+    """Only a mistake keeps its `sender` and `subject`."""
+
     is_spam: bool
     result: Result
+    sender: str = ""
+    subject: str = ""
 
     @property
     def label(self) -> str:
@@ -51,29 +51,17 @@ def figures(scored: Sequence[Scored]) -> Figures:
     return Figures(
         spam=len(spam),
         ham=len(ham),
-        missed=sum(is_spam and result.verdict != "spam" for is_spam, result in scored),
-        misfiled=sum(not is_spam and result.verdict == "spam" for is_spam, result in scored),
-        unsure=sum(result.verdict == "unsure" for _, result in scored),
+        missed=sum(is_spam and result.verdict != "spam" for is_spam, result, *_ in scored),
+        misfiled=sum(not is_spam and result.verdict == "spam" for is_spam, result, *_ in scored),
+        unsure=sum(result.verdict == "unsure" for _, result, *_ in scored),
         one_minus_roca_percent=100 * (1 - wins / len(spam) / len(ham)) if spam and ham else None,
     )
 
 
 def sorted_scores(scored: Sequence[Scored]) -> tuple[list[float], list[float]]:
     """The log-odds of the ham and of the spam, ascending."""
-    ham = sorted(result.log_odds for is_spam, result in scored if not is_spam)
-    return ham, sorted(result.log_odds for is_spam, result in scored if is_spam)
-
-
-def suggested_cutoffs(scored: Sequence[Scored], spam_floor: float) -> tuple[float, float] | None:
-    """Ham and spam cut-offs. The spam one goes below `spam_floor` only on enough ham to tell."""
-    ham, spam = sorted_scores([each for each in scored if not each.result.reason])
-    if not ham or not spam:
-        return None
-    risked = int(len(ham) * _HAM_TO_RISK)
-    spam_from = normalise((ham[-1 - risked] + 0.05, 0.0))[0]
-    ham_up_to = normalise((spam[int(len(spam) * _SPAM_TO_RISK)] - 0.05, 0.0))[0]
-    spam_from = max(spam_from, 0.9 if risked else spam_floor)
-    return round(min(ham_up_to, 0.4), 6), round(spam_from, 6)
+    ham = sorted(result.log_odds for is_spam, result, *_ in scored if not is_spam)
+    return ham, sorted(result.log_odds for is_spam, result, *_ in scored if is_spam)
 
 
 def worst_mistakes(scored: Sequence[Scored], count: int) -> list[Scored]:
@@ -86,7 +74,7 @@ def worst_mistakes(scored: Sequence[Scored], count: int) -> list[Scored]:
 
 
 def calibration(scored: Sequence[Scored]) -> list[Band]:
-    real = sorted((r.probability, is_spam) for is_spam, r in scored if not r.reason)
+    real = sorted((r.probability, is_spam) for is_spam, r, *_ in scored if not r.reason)
     starts = [bisect_left(real, (edge, False)) for edge in CALIBRATION_EDGES[:-1]] + [len(real)]
     bands = []
     for (low, high), (start, end) in zip(

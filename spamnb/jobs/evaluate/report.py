@@ -5,36 +5,32 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from html import escape
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from spamnb.errors import printable
 from spamnb.jobs.evaluate import metrics
-from spamnb.jobs.evaluate.charts import Axis, Line, chart, even_ticks
 from spamnb.jobs.evaluate.metrics import Scored
+from spamnb.jobs.evaluate.strictness import STRICTNESS_COLUMNS
+from spamnb.jobs.pages.charts import Axis, Line, chart, even_ticks
+from spamnb.jobs.pages.page import GUIDE, HAM, SPAM, heading, page, paragraphs, side_by_side, table
 from spamnb.model.probability import logit
 
 if TYPE_CHECKING:
     from spamnb.jobs.evaluate.run import Evaluation
 
-_SPAM, _HAM, _GUIDE = "#c2410c", "#1d4ed8", "#6b7280"
 _BINS = 60
 _STAGES = 20
 _PERCENT_TICKS = (0.01, 0.1, 1, 10, 100)
-_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>spamnb evaluation</title><style>
-body { font: 15px/1.4 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
-h2 { font-size: 1.05rem; margin: 1.4rem 0 .3rem } figure { margin: 0 }
-section { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(24rem, 100%), 1fr));
-  gap: 0 2rem }
-td, th { text-align: left; padding: .15rem 1.4rem .15rem 0 }
-td:last-child { overflow-wrap: anywhere }
-text { font-size: 11px; fill: #374151 } .grid { stroke: #e5e7eb }
-polyline { fill: none; stroke-width: 2 }
-</style><h1>spamnb evaluation</h1>"""
+_MEASURES = (
+    "Missed spam is spam that wasn't called Spam, so Unsure counts too. Misfiled ham is good mail "
+    "that was called Spam. (1-ROCA)% is how often a good message scored above a spam, in percent "
+    "of all such pairs: 0 is perfect, 50 is guessing, and no cut-off affects it."
+)
+_CHARTS = (
+    "Log-odds are the score: 0 is even odds, and each 2.3 more makes spam ten times as likely. "
+    "The second chart shows what each cut-off would have cost, the third how mistakes fell as "
+    "it learnt, and the last whether a stated probability came true that often."
+)
 
 
 def report(evaluation: Evaluation) -> str:
@@ -52,30 +48,36 @@ def report(evaluation: Evaluation) -> str:
     ]
     mistake_rows = [
         (
-            each.label,
-            each.result.verdict,
-            f"{each.result.probability:.4f}",
-            each.result.source or "",
+            it.label,
+            f"{it.result.verdict} {it.result.probability:.4f}",
+            it.sender,
+            it.subject,
+            it.result.source,
         )
-        for each in evaluation.worst_mistakes()
+        for it in evaluation.worst_mistakes()
     ]
     method = (
         f"Each message was scored and then learnt (feedback: {evaluation.feedback}), from an empty "
         f"store, with {settings.scoring} scoring and cut-offs of {settings.ham_cutoff} and "
         f"{settings.spam_cutoff}."
     )
-    return "\n".join(
-        [
-            _HEAD,
-            f"<p>{escape(method)}</p>",
-            _table((), evaluation.summary()),
-            f"<section>{''.join(charts)}</section>",
-            "<h2>Calibration by band</h2>",
-            _table(("Probability", "Messages", "Mean given", "Really spam"), band_rows),
-            "<h2>Worst mistakes</h2><p>Check these labels: they are often wrong.</p>",
-            _table(("Label", "Verdict", "Probability", "Message"), mistake_rows),
-            "</html>\n",
-        ]
+    strictness = [row.cells() for row in evaluation.strictness]
+    return page(
+        "spamnb evaluation",
+        paragraphs(*evaluation.conclusion()),
+        table(STRICTNESS_COLUMNS, strictness) if strictness else "",
+        heading("Worst mistakes"),
+        paragraphs("Check these labels: they are often wrong." if mistake_rows else "None."),
+        table(("Label", "Verdict", "Sender", "Subject", "File"), mistake_rows)
+        if mistake_rows
+        else "",
+        heading("The whole run"),
+        paragraphs(method),
+        table((), evaluation.summary()),
+        paragraphs(_MEASURES, _CHARTS),
+        side_by_side(*charts),
+        heading("Calibration by band"),
+        table(("Probability", "Messages", "Mean given", "Really spam"), band_rows),
     )
 
 
@@ -85,13 +87,13 @@ def _distributions(scored: Sequence[Scored], cutoffs: tuple[float, float]) -> st
     ticks = even_ticks(both[len(both) // 200], both[-1 - len(both) // 200])
     low, width = ticks[0], (ticks[-1] - ticks[0]) / _BINS
     lines, tallest = [], 1
-    for name, colour, scores in (("ham", _HAM, ham), ("spam", _SPAM, spam)):
+    for name, colour, scores in (("ham", HAM, ham), ("spam", SPAM, spam)):
         tally = Counter(min(max(int((score - low) / width), 0), _BINS - 1) for score in scores)
         steps = [(low + (n + side) * width, tally[n]) for n in range(_BINS) for side in (0, 1)]
         lines.append(Line(name, colour, steps))
         tallest = max([tallest, *tally.values()])
     for name, cutoff in zip(("cut-offs", ""), cutoffs, strict=True):
-        lines.append(Line(name, _GUIDE, [(cutoff, 0), (cutoff, math.inf)], dashed=True))
+        lines.append(Line(name, GUIDE, [(cutoff, 0), (cutoff, math.inf)], dashed=True))
     heights = [0, *(10**power for power in range(len(str(tallest)) + 1))]
     x, y = Axis("log-odds of spam", ticks), Axis("messages", heights, math.log1p)
     return chart("Score distributions", x, y, lines)
@@ -114,7 +116,7 @@ def _roc(scored: Sequence[Scored]) -> str:
             points.append((100 * misfiled, 100 * missed))
     x = Axis("ham misfiled", _PERCENT_TICKS, math.log, "%")
     y = Axis("spam missed", _PERCENT_TICKS, math.log, "%")
-    return chart("ROC curve, as errors at each cut-off", x, y, [Line("", _HAM, points)])
+    return chart("ROC curve, as errors at each cut-off", x, y, [Line("", HAM, points)])
 
 
 def _learning_curve(scored: Sequence[Scored]) -> str:
@@ -128,22 +130,15 @@ def _learning_curve(scored: Sequence[Scored]) -> str:
             misfiled.append((end, 100 * stage.misfiled / stage.ham))
     x = Axis("messages seen", even_ticks(0, len(scored)))
     y = Axis(f"in each {size} messages", (0, 1, 3, 10, 30, 100), math.log1p, "%")
-    lines = [Line("spam missed", _SPAM, missed), Line("ham misfiled", _HAM, misfiled)]
+    lines = [Line("spam missed", SPAM, missed), Line("ham misfiled", HAM, misfiled)]
     return chart("Learning curve", x, y, lines)
 
 
 def _calibration(bands: Sequence[metrics.Band]) -> str:
     ticks = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
     lines = [
-        Line("measured", _SPAM, [(band.predicted, band.observed) for band in bands]),
-        Line("ideal", _GUIDE, [(0, 0), (1, 1)], dashed=True),
+        Line("measured", SPAM, [(band.predicted, band.observed) for band in bands]),
+        Line("ideal", GUIDE, [(0, 0), (1, 1)], dashed=True),
     ]
     x, y = Axis("probability given", ticks, logit), Axis("share really spam", ticks, logit)
     return chart("Calibration", x, y, lines)
-
-
-def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    def row(cells: Sequence[str], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(printable(cell))}</{tag}>" for cell in cells)
-
-    return f"<table>{row(heading, 'th')}{''.join(row(cells, 'td') for cells in rows)}</table>"

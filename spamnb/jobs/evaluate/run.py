@@ -10,6 +10,7 @@ from spamnb.errors import MailboxError, SettingsError
 from spamnb.jobs.evaluate import metrics
 from spamnb.jobs.evaluate.corpus import from_folders, from_index
 from spamnb.jobs.evaluate.metrics import Figures, Scored
+from spamnb.jobs.evaluate.strictness import TRAINED_FROM, Strictness, better_cutoff, strictness
 from spamnb.settings import FEEDBACKS, Settings, StrPath
 from spamnb.sources.folders import Skipped
 from spamnb.store.store import scratch_session
@@ -27,32 +28,56 @@ class Evaluation(NamedTuple):
         return metrics.figures(self.scored)
 
     @property
+    def strictness(self) -> list[Strictness]:
+        return strictness(self.scored, self.settings.spam_cutoff)
+
+    @property
     def suggested_cutoffs(self) -> tuple[float, float] | None:
-        """For ham and for spam."""
-        return metrics.suggested_cutoffs(self.scored, self.settings.spam_cutoff)
+        """For ham and for spam, or None if no change would gain anything."""
+        better = better_cutoff(self.strictness, self.settings.spam_cutoff)
+        return better and (min(self.settings.ham_cutoff, better.cutoff), better.cutoff)
 
     @property
     def is_mixed(self) -> bool:
         """False if one class came wholly before the other, which says nothing about real use."""
         return sum(a.is_spam != b.is_spam for a, b in pairwise(self.scored)) > 1
 
+    def conclusion(self) -> list[str]:
+        """In sentences, for people."""
+        rows, current = self.strictness, self.settings.spam_cutoff
+        if not self.is_mixed and self.figures.spam and self.figures.ham:
+            return ["One class came wholly before the other, unlike real mail; see --index."]
+        if not rows:
+            return [
+                f"Too little mail to judge by: the first {TRAINED_FROM} of each kind only train it."
+            ]
+        now = next(row for row in rows if row.cutoff == current)
+        lines = [
+            f"Once it had seen {TRAINED_FROM} of each kind, spamnb caught "
+            f"{now.caught / now.spam:.1%} of the spam, and called {now.lost} of {now.ham} good "
+            "messages Spam."
+        ]
+        if not (better := better_cutoff(rows, current)):
+            return [
+                *lines,
+                f"Keep the spam cut-off at {current:g}: no other would clearly do better.",
+            ]
+        return [
+            *lines,
+            f"With --spam-cutoff {better.cutoff:g} it would have caught "
+            f"{better.caught / better.spam:.1%} and lost {better.lost}, so consider that.",
+        ]
+
     def summary(self) -> list[tuple[str, str]]:
         """The figures as (name, text), for people."""
         spam, ham, missed, misfiled, unsure, roca = self.figures
-        lines = [
+        return [
             ("messages", f"{spam + ham} ({spam} spam, {ham} ham)"),
             ("ham misfiled", f"{misfiled} ({misfiled / max(ham, 1):.2%})"),
             ("spam missed", f"{missed} ({missed / max(spam, 1):.2%}, unsure included)"),
             ("unsure", f"{unsure} ({unsure / (spam + ham):.2%})"),
             ("(1-ROCA)%", "needs both spam and ham" if roca is None else f"{roca:.4f}"),
         ]
-        if cutoffs := self.suggested_cutoffs:
-            lines.append(
-                ("suggested cut-offs", "--ham-cutoff {} --spam-cutoff {}".format(*cutoffs))
-            )
-        if spam and ham and not self.is_mixed:
-            lines.append(("warning", "one class came wholly before the other; see --index"))
-        return lines
 
     def worst_mistakes(self, count: int = 10) -> list[Scored]:
         """Up to `count` of each class."""
@@ -79,15 +104,17 @@ def evaluate(settings: Settings, index: StrPath | None, feedback: str) -> Evalua
     evaluation = Evaluation([], [], settings, feedback)
     classifier = Classifier(settings)
     with scratch_session() as session:
-        for is_spam, item in mail:
-            if isinstance(item, Skipped):
-                evaluation.skipped.append(item)
+        for is_spam, found in mail:
+            if isinstance(found, Skipped):
+                evaluation.skipped.append(found)
                 continue
+            item, about = found.prepared, (found.sender, found.subject)
             lesson = item.lesson(is_spam, "hand", time.time())
             (result,) = classifier.classify(View(session), [item.to_score()])
             scored = Scored(is_spam, result._replace(source=item.mail.source))
-            evaluation.scored.append(scored)
-            if feedback == "all" or result.verdict != scored.label:
+            is_right = result.verdict == scored.label
+            evaluation.scored.append(scored if is_right else Scored(*scored[:2], *about))
+            if feedback == "all" or not is_right:
                 learner.learn(session, lesson)
     if not evaluation.scored:
         raise MailboxError("no messages found")

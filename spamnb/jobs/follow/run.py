@@ -8,8 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from spamnb.engine import learner
-from spamnb.engine.classifier import Classifier
+from spamnb.engine.classifier import BLOCKED, Classifier
 from spamnb.engine.learner import Lesson
+from spamnb.engine.trust import Trust
 from spamnb.jobs.follow.moves import Appearance
 from spamnb.jobs.labelled import Prepared, batches, prepare
 from spamnb.jobs.policy import HAM_WAIT_SECONDS, Action, Case, decide, suspect_from
@@ -45,6 +46,7 @@ class Run:
         self._store, self._summary = store, summary
         self._everything, self._reread = everything, reread
         self._classifier = Classifier(settings._replace(scoring="weighted"))
+        self._trust = Trust(settings)
         self._counted: list[bytes] = []
 
     def follow(self, sources: Sequence[tuple[bool, Source]]) -> list[bytes]:
@@ -131,6 +133,9 @@ class Run:
             decided = entry.decided if entry else session.ledger.dismissal(item.digest).decided
             was_brought = appearance.was_brought(before, entry, decided or 0, signs)
             case = self._case(appearance, item, entry, decided is not None, was_brought)
+            if case.in_spam and case.was_called_spam:
+                reason = self._trust.reason(item.to_score().sender, session)
+                case = case._replace(is_blocked=reason == BLOCKED)
             action = self._decide(session, case, item)
             if before is None or was_brought:
                 sightings.drop(appearance.accounted_for(was_brought))

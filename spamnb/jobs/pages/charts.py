@@ -31,12 +31,12 @@ class Line(NamedTuple):
     dashed: bool = False
 
 
-def even_ticks(low: float, high: float) -> list[float]:
+def even_ticks(low: float, high: float, whole: bool = False) -> list[float]:
     """Round numbers that span the range."""
-    rough = max(high - low, 1) / 6
+    rough = max(high - low, 6 if whole else 1) / 6
     power = 10 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-    return [n * step for n in range(math.floor(low / step), math.floor(high / step) + 2)]
+    return [n * step for n in range(math.floor(low / step), max(1, math.ceil(high / step)) + 1)]
 
 
 def chart(title: str, x: Axis, y: Axis, lines: Sequence[Line]) -> str:

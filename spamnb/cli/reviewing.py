@@ -1,0 +1,69 @@
+"""`spamnb history` and `status`."""
+
+import json
+import time
+from typing import Any
+
+import click
+
+from spamnb.cli.options import PATH, open_filter, store_options
+from spamnb.cli.outputs import echo_table, refuse_to_overwrite
+from spamnb.errors import printable
+from spamnb.jobs.history import VERDICTS
+from spamnb.jobs.status import WEEK_COLUMNS, Week
+from spamnb.private import open_private
+
+
+@click.command("history")
+@click.option("--days", type=click.FloatRange(0), help="Only the last so many.")
+@click.option("--verdict", type=click.Choice(VERDICTS, case_sensitive=False))
+@click.option("--search", metavar="TEXT", help="Only where the sender or subject holds this.")
+@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@store_options
+def history_command(
+    days: float | None, verdict: str | None, search: str | None, as_json: bool, **options: Any
+) -> None:
+    """List the verdicts that were delivered, newest first.
+
+    \b
+    Example:
+      spamnb history --days 7 --verdict spam
+    """
+    for each in open_filter(options).history(days, verdict, search):
+        if as_json:
+            click.echo(json.dumps(each.as_dict()))
+            continue
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(each.time))
+        # Before the text from the mail, which could otherwise pose as them.
+        notes = [each.reason, each.correction and f"corrected to {each.correction}"]
+        noted = "".join(f"({note}) " for note in notes if note)
+        line = (
+            f"{when}  {each.verdict:6} {each.probability:.4f}  {noted}{each.sender}  {each.subject}"
+        )
+        click.echo(printable(line))
+
+
+@click.command("status")
+@click.option("--json", "as_json", is_flag=True, help="One JSON object.")
+@click.option("--report", type=PATH, help="Also write an HTML page with charts to this file.")
+@store_options
+def status_command(as_json: bool, report: str | None, **options: Any) -> None:
+    """Say how the filter is doing, and what to do about anything wrong.
+
+    \b
+    Example:
+      spamnb status --report status.html
+    """
+    spamnb = open_filter(options)
+    status = spamnb.status()
+    if report:
+        refuse_to_overwrite(report, [*spamnb.settings.spam, *spamnb.settings.ham])
+        with open_private(report) as out:
+            status.write_report(out)
+    if as_json:
+        click.echo(json.dumps(status.as_dict()))
+        return
+    if status.weeks:
+        echo_table(WEEK_COLUMNS, list(map(Week.cells, status.weeks)))
+        click.echo()
+    click.echo("\n".join(map(printable, status.overview())))

@@ -1,0 +1,68 @@
+"""What other spam cut-offs would have caught and lost."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spamnb.jobs.evaluate.metrics import Scored
+
+# The filter is judged from when it has been shown so many of each class.
+TRAINED_FROM = 50
+STRICTNESS_COLUMNS = ("Spam cut-off", "Spam caught", "Good mail lost")
+_CUTOFFS = (0.9, 0.98, 0.99, 0.999, 0.9999)
+# How many more misses one good message is worth.
+_HAM_WORTH = 20
+# On less ham, none lost says too little to lower the cut-off.
+_HAM_TO_LOOSEN = 2000
+
+
+class Strictness(NamedTuple):
+    cutoff: float
+    caught: int
+    spam: int
+    lost: int
+    ham: int
+
+    def cells(self) -> tuple[str, str, str]:
+        caught = f"{self.caught} of {self.spam} ({self.caught / self.spam:.1%})"
+        return f"{self.cutoff:g}", caught, f"{self.lost} of {self.ham}"
+
+
+def once_trained(scored: Sequence[Scored]) -> Sequence[Scored]:
+    seen = [0, 0]
+    for position, each in enumerate(scored):
+        if min(seen) >= TRAINED_FROM:
+            return scored[position:]
+        seen[each.is_spam] += 1
+    return []
+
+
+def strictness(scored: Sequence[Scored], current: float) -> list[Strictness]:
+    """Empty if too little is left after the untrained start."""
+    trained = once_trained(scored)
+    ham, spam = ([s.result.probability for s in trained if s.is_spam == kind] for kind in (0, 1))
+    return [
+        Strictness(
+            cutoff,
+            sum(p >= cutoff for p in spam),
+            len(spam),
+            sum(p >= cutoff for p in ham),
+            len(ham),
+        )
+        for cutoff in (sorted({*_CUTOFFS, current}) if spam and ham else ())
+    ]
+
+
+def better_cutoff(rows: list[Strictness], current: float) -> Strictness | None:
+    """A stricter one that saves good mail cheaply, or a looser one that loses no more."""
+    if not rows:
+        return None
+    now = next(row for row in rows if row.cutoff == current)
+
+    def gain(row: Strictness) -> int:
+        return row.caught - now.caught + _HAM_WORTH * (now.lost - row.lost)
+
+    safe = [
+        r for r in rows if r.cutoff >= current or (r.lost <= now.lost and r.ham >= _HAM_TO_LOOSEN)
+    ]
+    best = max(safe, key=lambda row: (gain(row), -abs(row.cutoff - current)))
+    return best if gain(best) > 0 else None

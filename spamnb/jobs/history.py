@@ -1,0 +1,58 @@
+"""Delivered verdicts, beside what the person has taught since."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from spamnb.errors import SettingsError
+from spamnb.store.history import Delivery, History
+from spamnb.store.ledger import Ledger
+from spamnb.store.store import Store
+
+VERDICTS = ("spam", "ham", "unsure")
+
+
+class Delivered(NamedTuple):
+    """`time` is in Unix seconds. `correction` is a label given since, against the verdict."""
+
+    time: float
+    sender: str
+    subject: str
+    verdict: str
+    probability: float
+    correction: str | None
+    reason: str | None
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict() | {
+            "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.time))
+        }
+
+
+def delivered(
+    history: History,
+    store: Store,
+    days: float | None = None,
+    verdict: str | None = None,
+    search: str | None = None,
+    digest: bytes | None = None,
+) -> Iterator[Delivered]:
+    if verdict not in (None, *VERDICTS):
+        raise SettingsError(f"a verdict is spam, ham or unsure, not {verdict!r:.30}")
+    wanted = (search or "").casefold()
+    with store.raw_snapshot() as connection:
+        ledger = Ledger(connection)
+        for each in history.newest_first(days, digest):
+            if (
+                verdict in (None, each.verdict)
+                and wanted in f"{each.sender} {each.subject}".casefold()
+            ):
+                yield Delivered(each.time, *each[2:6], _correction(each, ledger), each.reason)
+
+
+def _correction(delivery: Delivery, ledger: Ledger) -> str | None:
+    is_spam, origin = ledger.label(delivery.digest) or (None, "auto")
+    label = "spam" if is_spam else "ham"
+    # Unsure mail that only stayed in the inbox was delivered to the right place.
+    is_no_news = (delivery.verdict, label, origin) == ("unsure", "ham", "folder")
+    return None if origin == "auto" or label == delivery.verdict or is_no_news else label

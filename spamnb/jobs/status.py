@@ -1,0 +1,160 @@
+"""How the filter is doing, week by week, and what to do about anything wrong."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+from heapq import nsmallest
+from typing import Any, NamedTuple, TextIO
+
+from spamnb.jobs import advice
+from spamnb.jobs.history import Delivered, delivered
+from spamnb.settings import Settings
+from spamnb.store.history import History
+from spamnb.store.sightings import Sightings
+from spamnb.store.store import Store
+from spamnb.store.views import view_of
+
+_DAY_SECONDS = 24 * 3600
+_STOPPED_DAYS, _STALE_DAYS, _RECENT_DAYS = 2, 60, 14
+_DOUBTFUL_LISTED = 20
+# Fewer mistakes than this are no trend.
+_SOME_MISSES, _SOME_MISFILED = 5, 3
+_RISE = 1.5
+
+
+class Week(NamedTuple):
+    """From a Monday on. `missed` was later taught as spam, and `misfiled` as ham after Spam."""
+
+    start: date
+    spam: int
+    ham: int
+    unsure: int
+    missed: int
+    misfiled: int
+
+    def cells(self) -> list[object]:
+        return [self.start.isoformat(), *self[1:]]
+
+
+WEEK_COLUMNS = ("Week of", "Spam", "Ham", "Unsure", "Spam missed", "Ham misfiled")
+
+
+class Status(NamedTuple):
+    """`spam` and `ham` count what is learnt. `doubtful` is what in Junk is most likely good."""
+
+    spam: int
+    ham: int
+    weeks: list[Week]
+    problems: list[str]
+    doubtful: list[Delivered]
+    has_history: bool
+
+    def overview(self) -> list[str]:
+        lines = [f"Learnt: {self.spam} spam and {self.ham} ham."]
+        if not self.has_history:
+            lines.append("The history is off (history_days), so deliveries aren't counted.")
+        elif not self.weeks:
+            lines.append("No deliveries have been recorded yet.")
+        return lines + (self.problems or ["Nothing needs your attention."])
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "spam": self.spam,
+            "ham": self.ham,
+            "weeks": [week._asdict() | {"start": week.start.isoformat()} for week in self.weeks],
+            "problems": self.problems,
+            "doubtful": [each.as_dict() for each in self.doubtful],
+        }
+
+    def write_report(self, out: TextIO) -> None:
+        from spamnb.jobs.status_report import report
+
+        out.write(report(self))
+
+
+def status(store: Store, settings: Settings, history: History) -> Status:
+    with store.snapshot() as session, view_of(session) as view:
+        totals = view.totals
+        problems = advice.too_little(view) + advice.ham_from_elsewhere(view)
+        problems += _stalled(
+            settings, Sightings(session.connection).last_run(), view.top.trained_at
+        )
+    tallies = _Tallies()
+    in_junk = (each for each in tallies.counting(delivered(history, store)) if _is_in_junk(each))
+    doubtful = nsmallest(_DOUBTFUL_LISTED, in_junk, key=lambda each: each.probability)
+    problems += tallies.problems()
+    return Status(totals.spam, totals.ham, tallies.weeks(), problems, doubtful, history.is_on)
+
+
+def _is_in_junk(each: Delivered) -> bool:
+    return each.verdict == "spam" and not each.correction and not each.reason
+
+
+def _stalled(settings: Settings, last_retrain: float, trained_at: float | None) -> list[str]:
+    def days_since(moment: float) -> int:
+        return int((time.time() - moment) / _DAY_SECONDS)
+
+    if last_retrain and days_since(last_retrain) >= _STOPPED_DAYS:
+        when = f"`retrain` last ran {days_since(last_retrain)} days ago"
+    elif last_retrain and days_since(trained_at or 0) >= _STOPPED_DAYS:
+        when = "`retrain` runs, but can't read all its folders"
+    elif not last_retrain and (settings.spam or settings.ham):
+        when = "Folders are set for `retrain`, but it has never run"
+    elif trained_at and days_since(trained_at) >= _STALE_DAYS:
+        return [
+            f"Nothing has been taught for {days_since(trained_at)} days. Set up `spamnb retrain`."
+        ]
+    else:
+        return []
+    return [f"{when}. Check its cron job or timer, and try `spamnb retrain --verbose`."]
+
+
+class _Tallies:
+    def __init__(self) -> None:
+        self._weeks: dict[date, Counter[str]] = defaultdict(Counter)
+        self._earlier, self._recent = Counter[str](), Counter[str]()
+        self._last_failure: str | None = None
+
+    def counting(self, entries: Iterable[Delivered]) -> Iterator[Delivered]:
+        recent_from, is_newest = time.time() - _RECENT_DAYS * _DAY_SECONDS, True
+        for each in entries:
+            if is_newest and each.verdict == "unsure":
+                self._last_failure = each.reason
+            day, is_newest = date.fromtimestamp(each.time), False
+            period = self._recent if each.time >= recent_from else self._earlier
+            for tally in (self._weeks[day - timedelta(day.weekday())], period):
+                tally[each.verdict] += 1
+                tally["missed"] += each.correction == "spam"
+                tally["misfiled"] += each.correction == "ham" and each.verdict == "spam"
+            yield each
+
+    def weeks(self) -> list[Week]:
+        """Oldest first, with any quiet weeks between."""
+        first, last = min(self._weeks, default=date.max), max(self._weeks, default=date.min)
+        starts = (first + timedelta(days) for days in range(0, (last - first).days + 1, 7))
+        return [Week(day, *(self._weeks[day][name] for name in Week._fields[1:])) for day in starts]
+
+    def problems(self) -> list[str]:
+        found = []
+        if self._last_failure:
+            found.append(f"The latest delivery wasn't scored: {self._last_failure}.")
+        now, before = (
+            t["missed"] / max(1, t["missed"] + t["spam"]) for t in (self._recent, self._earlier)
+        )
+        if (
+            self._recent["missed"] >= _SOME_MISSES
+            and self._earlier["spam"]
+            and now > _RISE * before
+        ):
+            found.append(
+                f"Misses are rising: {now:.0%} of the spam in the last two weeks, against "
+                f"{before:.0%} before. Keep teaching them, and run `spamnb explain` on one to see "
+                "whether a wrong label or a trusted sender lets them in."
+            )
+        if (misfiled := self._recent["misfiled"]) >= _SOME_MISFILED:
+            found.append(
+                f"{misfiled} good messages were called Spam in the last two weeks. Teach recent "
+                "good mail with `spamnb train --ham`, and whom you write to with `--sent`."
+            )
+        return found

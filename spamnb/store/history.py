@@ -1,0 +1,170 @@
+"""The verdicts that were delivered to one person, in a private file of its own."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import NamedTuple
+
+from spamnb.errors import StoreError
+from spamnb.private import make_folders
+
+_DAY_SECONDS = 24 * 3600
+# A delivery gives up its entry rather than wait longer.
+_DELIVERY_WAIT_SECONDS, _WAIT_SECONDS = 0.1, 10
+# More than one, so that deliveries alone work off any backlog.
+_EXPIRED_PER_ENTRY = 20
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS deliveries (
+    time REAL NOT NULL,
+    digest BLOB NOT NULL,
+    sender TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    probability REAL NOT NULL,
+    reason TEXT
+);
+CREATE INDEX IF NOT EXISTS deliveries_by_time ON deliveries (time);
+CREATE INDEX IF NOT EXISTS deliveries_by_digest ON deliveries (digest);
+PRAGMA user_version = 1;
+COMMIT;
+"""
+
+
+class Delivery(NamedTuple):
+    time: float
+    digest: bytes
+    sender: str
+    subject: str
+    verdict: str
+    probability: float
+    reason: str | None
+
+
+class History:
+    """Nothing older than `days` is shown or kept. Without a `path`, nothing is kept at all."""
+
+    def __init__(self, path: str | None, days: float) -> None:
+        self._path, self._days = path, days
+        self._lock = threading.Lock()
+        self._recorder: tuple[sqlite3.Connection, int] | None = None
+
+    @property
+    def is_on(self) -> bool:
+        return self._path is not None and self._days > 0
+
+    def record(self, delivery: Delivery) -> None:
+        assert self._path
+        with self._lock, self._named_errors():
+            if not self._recorder or self._recorder[1] != _inode(self._path):
+                self._close()
+                self._recorder = self._connect(_DELIVERY_WAIT_SECONDS), _inode(self._path)
+            with self._recorder[0] as connection:
+                connection.execute("INSERT INTO deliveries VALUES (?, ?, ?, ?, ?, ?, ?)", delivery)
+                connection.execute(
+                    "DELETE FROM deliveries WHERE rowid IN "
+                    "(SELECT rowid FROM deliveries WHERE time < ? LIMIT ?)",
+                    (self._start(), _EXPIRED_PER_ENTRY),
+                )
+
+    def newest_first(
+        self, days: float | None = None, digest: bytes | None = None
+    ) -> Iterator[Delivery]:
+        with self._opened() as connection:
+            if connection:
+                where = (
+                    "time >= :start" if digest is None else "+time >= :start AND digest = :digest"
+                )
+                query = f"SELECT * FROM deliveries WHERE {where} ORDER BY time DESC, rowid DESC"
+                values = {"start": self._start(days), "digest": digest}
+                yield from map(Delivery._make, connection.execute(query, values))
+
+    def remove(self, digests: list[bytes] | None = None) -> None:
+        """These messages' entries, and any that have expired."""
+        with self._opened() as connection:
+            if connection:
+                with connection:
+                    connection.executemany(
+                        "DELETE FROM deliveries WHERE digest = ?", zip(digests or ())
+                    )
+                    connection.execute("DELETE FROM deliveries WHERE time < ?", (self._start(),))
+                if connection.total_changes:
+                    connection.execute("PRAGMA busy_timeout = 1000")
+                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        with self._lock:
+            self._close()
+
+    def _close(self) -> None:
+        if self._recorder:
+            self._recorder[0].close()
+        self._recorder = None
+
+    def _start(self, days: float | None = None) -> float:
+        return time.time() - min(self._days, self._days if days is None else days) * _DAY_SECONDS
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection | None]:
+        if not self._path or not _inode(self._path):
+            yield None
+            return
+        with self._named_errors(), closing(self._connect(_WAIT_SECONDS)) as connection:
+            yield connection
+
+    @contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise StoreError(f"{self._path}: {error}; the history can safely be deleted") from error
+
+    def _connect(self, timeout: float) -> sqlite3.Connection:
+        assert self._path
+        if not _inode(self._path):
+            make_folders(os.path.dirname(self._path))
+            with open(self._path, "ab", opener=_privately) as file:
+                if os.geteuid() == 0:  # or the folder's owner couldn't record in it
+                    folder = os.stat(os.path.dirname(self._path))
+                    os.fchown(file.fileno(), folder.st_uid, folder.st_gid)
+        elif not os.path.isfile(self._path):
+            raise StoreError(f"{self._path}: not a regular file")
+        connection = sqlite3.connect(self._path, timeout, check_same_thread=False)
+        try:
+            # A power cut may cost the last entries, or the file. No delivery waits for the disk.
+            connection.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;")
+            connection.execute("PRAGMA cache_size = -200")
+            if not connection.execute("PRAGMA user_version").fetchone()[0]:
+                _create(connection, timeout)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+
+def _create(connection: sqlite3.Connection, timeout: float) -> None:
+    """SQLite doesn't wait for others who are changing the journal mode at the same moment."""
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            connection.executescript(_SCHEMA)
+            return
+        except sqlite3.OperationalError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(timeout / 50)
+
+
+def _privately(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW, 0o600)
+
+
+def _inode(path: str) -> int:
+    try:
+        return os.stat(path).st_ino
+    except FileNotFoundError:
+        return 0

@@ -1,0 +1,122 @@
+"""Allowed, blocked and known senders."""
+
+import pytest
+from helpers import BOGOFILTER, HAM, SPAM, counts, maildir, mbox, run, write
+from synthetic import message
+
+from spamnb import Filter, SettingsError
+
+BORDER = b"Received: from a.example.org ([192.0.2.1]) by mx.example.net with ESMTP\n"
+SENT = b"From: me@example.net\nTo: A <ADA@example.org>, me@example.net\nBcc: b@example.org\n\nhi\n"
+
+
+def sent_by(sender, mail=SPAM, top=b""):
+    return b"%bFrom: %b\n%b" % (top, sender.encode(), mail.partition(b"\n")[2])
+
+
+@pytest.mark.parametrize(
+    ("sender", "is_trusted"),
+    [
+        *(
+            ("Ada <Ada@Example.org>", True),
+            ("x@mail.bank.example", True),
+            ("x@xn--bcher-kva.example", True),
+        ),
+        *(
+            ("ada@example.org <eve@example.org>", False),
+            ('"<ada@example.org>" <e@example.org>', False),
+        ),
+        *(
+            ("ada@example.org.example", False),
+            ("x@notbank.example", False),
+            ("ads@bank.example", False),
+        ),
+        *(
+            ("ada@example.org, eve@example.org", False),
+            ("ada@example.org\nFrom: e@example.org", False),
+        ),
+    ],
+)
+def test_only_the_address_counts(trained, sender, is_trusted):
+    lists = {
+        "allow": ["ada@example.org", "@bank.example", "bücher.example"],
+        "block": "ads@bank.example",
+    }
+    assert (Filter(**lists).classify(sent_by(sender)).verdict == "ham") == is_trusted
+
+
+def test_every_interface_gives_the_reason(trained, tmp_path):
+    write(
+        tmp_path / "home/.config/spamnb.toml",
+        b'allow = ["a@example.org"]\nblock = ["spam.example"]',
+    )
+    allowed, blocked = sent_by("a@example.org"), sent_by("b@spam.example", HAM)
+    out = run("filter", "--spam-headers", input=allowed).stdout
+    assert out.startswith(b"X-Spamnb: Ham;") and b"allow list" in out and b"No, score=0.0" in out
+    assert b"block list" in run("explain", input=blocked).stdout.splitlines()[0]
+    assert b"Yes, score=5.0" in run("filter", "--spam-headers", input=blocked).stdout
+    (
+        run("-u", program=BOGOFILTER, input=allowed, status=1),
+        run("-u", program=BOGOFILTER, input=blocked),
+    )
+    marked = [run("filter", input=mail).stdout for mail in (blocked, allowed)]
+    run(
+        "retrain",
+        "--spam",
+        maildir(tmp_path / "a", marked[:1]),
+        "--ham",
+        maildir(tmp_path / "b", marked[1:]),
+    )
+    assert counts(trained) == (60, 60)
+
+
+@pytest.mark.parametrize("entry", ["", "a b", "Ada <a@example.org>", "a@", 7, "ad*@example.org"])
+def test_a_bad_entry_is_named(db, entry):
+    with pytest.raises(SettingsError, match="allow takes"):
+        Filter(allow=[entry])
+
+
+@pytest.mark.parametrize(
+    ("results", "is_trusted"),
+    [
+        (b"Authentication-Results: mx.example.net; dmarc=fail\n" + BORDER, False),
+        (
+            b"Authentication-Results: mx.example.net; dmarc=fail\n"
+            + BORDER
+            + b"Authentication-Results: mx.example.net; dmarc=pass\n",
+            False,
+        ),
+        (
+            b"Authentication-Results: mx.example.net; dmarc=pass\n"
+            + BORDER
+            + b"Authentication-Results: old.example; dmarc=fail\n",
+            True,
+        ),
+    ],
+)
+def test_a_failed_dmarc_check_ends_trust(trained, results, is_trusted):
+    result = Filter(allow="example.org").classify(sent_by("a@example.org", top=results))
+    assert result.is_override == is_trusted
+
+
+@pytest.mark.parametrize("verb", ["train", "retrain"])
+def test_correspondents_are_trusted_until_marked_as_spam(trained, tmp_path, verb):
+    def trusted(spamnb=trained):
+        names = ("ada@example.org", "b@example.org", "me@example.net", "eve@example.org")
+        return [spamnb.classify(sent_by(name)).verdict == "ham" for name in names]
+
+    away = b"Auto-Submitted: auto-replied\nFrom: me@example.net\nTo: eve@example.org\n\naway\n"
+    box = write(tmp_path / "Sent", mbox([SENT, away]))
+    run(verb, "--sent", box)
+    assert trusted() == [True, True, False, False] and counts(trained) == (60, 60)
+    trained.learn(unwanted := sent_by("ada@example.org", message("spam", 1)), "spam")
+    run(verb, "--sent", box), run("retrain", "--rebuild", "--sent", box)
+    assert trusted() == [False, True, False, False]
+    (
+        run("import", "--db", tmp_path / "copy", input=run("export").stdout),
+        run("backup", tmp_path / "b"),
+    )
+    assert trusted(Filter(tmp_path / "copy")) == trusted(Filter(tmp_path / "b")) == trusted()
+    assert trusted(trained.for_user("other")) == [False] * 4
+    trained.forget(unwanted)
+    assert trusted() == [True, True, False, False]
