@@ -32,8 +32,8 @@ _MOST_SCORED = 4000
 _WRONG_LABELS = 3e-4
 # Each class in a store of a given size counts as so many messages.
 _SIZED_MESSAGES = 50
-# least_share is a bound on how far to trust the fit, and so isn't fitted.
-_FITTED = ("slope", "centre", "imbalance", "scarcity", "surplus")
+# least_share and scarcity bound how far to trust the fit, for the sake of good mail.
+_FITTED = ("slope", "centre", "imbalance", "surplus")
 BANDS = (0.5, 0.9, 0.98, 0.999)
 
 

@@ -4,20 +4,21 @@ from typing import NamedTuple
 
 
 class Calibration(NamedTuple):
-    """From a score z to log-odds. scripts/calibrate.py fits these."""
+    """From a score z to log-odds. scripts/calibrate.py fits all but the two bounds."""
 
     # Log-odds for each unit of z, in a store of unlimited size.
-    slope: float = 4.3
+    slope: float = 4.15
     # The z at which spam and ham are equally likely.
-    centre: float = 0.3
+    centre: float = 0.24
     # Where there is less spam than ham, spam is harder to recognise, and all scores fall.
-    imbalance: float = 0.3
+    imbalance: float = 0.28
     # They stop falling at this share of spam to ham, so that a huge archive can't tip ham over.
     least_share: float = 0.02
-    # A small class is a poor sample of what will come, so the slope is lower.
+    # A small class is a poor sample of what will come, so the slope is lower. It is set
+    # above the best fit, which misfiles twice as much ham in the smallest stores.
     scarcity: float = 1.6
     # Against a few ham, whatever they happen to lack looks like spam, and all scores rise.
-    surplus: float = 0.22
+    surplus: float = 0.29
 
 
 class Parameters(NamedTuple):
