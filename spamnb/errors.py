@@ -1,5 +1,7 @@
 """Errors that a user can act on. Front ends print them as one line, without a traceback."""
 
+from collections.abc import Mapping
+
 
 class SpamnbError(Exception):
     """Base of every error that spamnb raises on purpose."""
@@ -59,3 +61,11 @@ def describe(error: BaseException) -> str:
     if isinstance(error, SpamnbError):
         return printable(str(error))
     return printable(f"{type(error).__name__}: {error}")
+
+
+def refuse_unknown(values: Mapping[str, object], known: tuple[str, ...], what: str) -> None:
+    for key in values.keys() - known:
+        from difflib import get_close_matches
+
+        hints = "".join(f" (did you mean {k!r}?)" for k in get_close_matches(key, known, 1))
+        raise SettingsError(f"unknown {what} {key!r}{hints}")

@@ -23,10 +23,12 @@ if TYPE_CHECKING:
     from spamnb.engine.learner import Outcome
     from spamnb.jobs.evaluate.run import Evaluation
     from spamnb.jobs.history import Delivered
+    from spamnb.jobs.imap.run import Report
     from spamnb.jobs.status import Status
     from spamnb.jobs.summary import Summary
     from spamnb.jobs.train import Progress
     from spamnb.sources.folders import Skipped
+    from spamnb.sources.imap.mailbox import Progress as FetchProgress
     from spamnb.sources.reader import Mail
     from spamnb.store.history import History
     from spamnb.store.session import Session
@@ -218,6 +220,21 @@ class Filter:
         with suppress(StoreError):  # `history` will say what is wrong with it
             self._history.remove()
         return summary
+
+    def imap(
+        self, *, dry_run: bool = False, watch: bool = False, progress: FetchProgress | None = None
+    ) -> Iterator[Report]:
+        """Filter each IMAP account as its report is asked for. With `watch`, they never end."""
+        from spamnb.jobs.imap.run import Job
+        from spamnb.jobs.imap.watch import watch as keep_watching
+
+        if not self.settings.imap:
+            path = self.settings.config or "~/.config/spamnb/config.toml"
+            raise SettingsError(
+                f"no account: add [[imap]] with host, user and password_command to {path}"
+            )
+        job, accounts = Job(self._store, self, dry_run, progress), self.settings.imap
+        return keep_watching(job, accounts) if watch else map(job.once, accounts)
 
     def evaluate(
         self,

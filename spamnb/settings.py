@@ -2,10 +2,13 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from spamnb.errors import SettingsError, describe
+from spamnb.errors import SettingsError, describe, refuse_unknown
+
+if TYPE_CHECKING:
+    from spamnb.account import Account
 
 StrPath = str | os.PathLike[str]
 SCORINGS = ("weighted", "textbook")
@@ -34,6 +37,7 @@ _FILE_KEYS = {
     "prune_days": _NUMBER,
     "prune_keep": _WHOLE,
     "prune_floor": _WHOLE,
+    "imap": "a list of tables",
 }
 
 
@@ -58,6 +62,7 @@ class Settings(NamedTuple):
     prune_days: float | None = None
     prune_keep: int | None = None
     prune_floor: int = 200
+    imap: tuple["Account", ...] = ()
 
     @property
     def store(self) -> str:
@@ -80,7 +85,7 @@ class Settings(NamedTuple):
 
 def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
     """Settings with `given` values first; None means not given."""
-    _refuse_unknown(given, Settings._fields, "setting")
+    refuse_unknown(given, Settings._fields, "setting")
     path = _find_config() if config is None else os.path.abspath(config)
     values = _read_config(path) if path else {}
     if from_environment := os.environ.get("SPAMNB_DB"):
@@ -94,6 +99,10 @@ def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) ->
         values[key] = tuple(as_paths(values.get(key, ())))
     for key in ("allow", "block"):
         values[key] = _senders(key, values.get(key, ()))
+    if "imap" in values:
+        from spamnb.account import accounts
+
+        values["imap"] = accounts(values["imap"], os.path.dirname(path or ""))
     if values["db"] != IN_MEMORY:
         values["db"] = os.path.abspath(os.path.expanduser(values["db"]))
     values.setdefault("users", os.path.join(os.path.dirname(values["db"]), "users"))
@@ -200,7 +209,7 @@ def _read_config(path: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{path}: {error}") from error
     table = {key.replace("-", "_"): value for key, value in table.items()}
-    _refuse_unknown(table, tuple(_FILE_KEYS), f"key in {path}:")
+    refuse_unknown(table, tuple(_FILE_KEYS), f"key in {path}:")
     return {key: _config_value(path, key, value) for key, value in table.items()}
 
 
@@ -212,16 +221,8 @@ def _config_value(path: str, key: str, value: Any) -> Any:
             # Relative to the file, since cron and mail servers start in no particular folder.
             paths = [os.path.join(os.path.dirname(path), os.path.expanduser(p)) for p in items]
             return tuple(paths) if kind == _PATHS else paths[0]
-    elif kind == _SENDERS:
+    elif kind == _SENDERS or key == "imap":
         return value
     elif type(value) in {_NUMBER: (int, float), _WHOLE: (int,), _SWITCH: (bool,)}.get(kind, (str,)):
         return value
     raise SettingsError(f"{path}: {key} must be {kind}, not {value!r}")
-
-
-def _refuse_unknown(values: Mapping[str, Any], known: tuple[str, ...], what: str) -> None:
-    for key in values.keys() - known:
-        from difflib import get_close_matches
-
-        hints = "".join(f" (did you mean {k!r}?)" for k in get_close_matches(key, known, 1))
-        raise SettingsError(f"unknown {what} {key!r}{hints}")

@@ -130,3 +130,18 @@ def test_what_root_restores_belongs_to_the_folders_owner(backup, public, public_
     for user in ([], ["--user", "a"]):
         arguments = ["train", "--db", public / "db", *user, "--ham", "-"]
         run(*arguments, program=public_spamnb, user=OWNER, input=HAM)
+
+
+@pytest.mark.parametrize("suffix", ["-wal", "-lock", "-history", "-history-wal"])
+def test_a_side_file_is_no_place_for_a_backup(trained, db, suffix):
+    assert b"in use" in run("backup", f"{db}{suffix}", status=3).stderr
+
+
+def test_one_persons_backup_leaves_the_sites(trained, tmp_path):
+    with trained.for_user("al") as al:
+        al.learn(SPAM, "spam")
+        trained.backup(tmp_path / "copy")
+        al.learn(HAM, "ham")
+        al.backup(tmp_path / "copy")
+    assert counts(Filter(tmp_path / "copy")) == (60, 60)
+    assert counts(Filter(tmp_path / "copy.users" / "al.db")) == (1, 1)

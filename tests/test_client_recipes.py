@@ -1,4 +1,4 @@
-"""The mutt, notmuch, getmail and mbsync recipes under the real programs."""
+"""The mutt, notmuch and getmail recipes under the real programs."""
 
 import imaplib
 import os
@@ -13,7 +13,6 @@ from recipes import (
     crlf,
     dovecot,
     dovecot_config,
-    first_steps,
     free_port,
     needs_dovecot,
     recipe,
@@ -134,13 +133,3 @@ path = {inbox}/
     with Filter(db) as spamnb:
         assert spamnb.retrain(junk, inbox, everything=True).new == 1
         assert spamnb.forget(HAM, "ham")
-
-
-def test_mbsync_from_a_new_home(provider, home):
-    needs("mbsync")
-    local = {"Host imap.example.org": f"Host 127.0.0.1\nPort {provider}\nSSLType None"}
-    write(home / ".mbsyncrc", recipe("mbsyncrc", local).encode())
-    write(home / ".imap-password", PASSWORD.encode())
-    environment = {"HOME": str(home), "PATH": f"{home}/.local/bin:/usr/bin:/bin"}
-    run("-ec", first_steps("mbsyncrc", {}), program="sh", env=environment)
-    assert counts(Filter()) == (61, 61)

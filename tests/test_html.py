@@ -4,6 +4,8 @@ import pytest
 from helpers import SPAM
 from test_tokenizer import html
 
+from spamnb import Filter
+
 HIDDEN = [
     '<div style="DISPLAY: none"><div style="display:block">x</div>secret</div>',
     *("<p hidden>secret</p>", "<p hidden>secret<p>", "<div><span hidden>secret</div>"),
@@ -15,6 +17,9 @@ HIDDEN = [
     "<p style='background:#000 none'>secret</p>",
     "<p style='position:absolute;left:-9999px'>secret</p>",
     "<p style='text-indent:-100em'>secret</p>",
+    "<p style='position:absolute;left:9999px'>secret</p>",
+    *("<p style='display:none;display:bogus'>secret</p>", "<video>secret</video>"),
+    *("<p style='width:0;overflow-x:hidden'>secret</p>", "<p style='filter:opacity(0)'>secret</p>"),
     "<p style='max-height:0;overflow:hidden'>secret</p>",
     "<p style='position:absolute;clip:rect(0,0,0,0)'>secret</p>",
     "<p style='clip-path:inset(100%)'>secret</p>",
@@ -79,3 +84,16 @@ def test_spam_that_passes_for_hidden_is_still_caught(trained):
     assert (
         trained.classify(head + b"<p hidden>" + body).log_odds > trained.classify(head).log_odds + 2
     )
+
+
+@pytest.mark.parametrize(
+    "padding",
+    [
+        pytest.param(f'<div style="display:none">{"some words " * 60_000}</div>', id="hidden"),
+        pytest.param("<b></b>" * 11_000, id="empty"),
+        pytest.param(" " * 600_000, id="spaces"),
+        pytest.param("<style media=print>p{display:none}</style>", id="print"),
+    ],
+)
+def test_padding_before_the_text_leaves_it_visible(padding):
+    assert "pills" in Filter.tokens(f"Content-Type: text/html\n\n{padding}<p>cheap pills</p>")

@@ -453,3 +453,18 @@ def test_pruning_in_retrain_erases_without_rewriting_the_store(db, junk):
         write(junk / "new" / "a", SPAM)
         before = sql(db, "PRAGMA schema_version")  # which VACUUM raises
         assert spamnb.retrain(junk).pruned == 1 and sql(db, "PRAGMA schema_version") == before
+
+
+def test_marked_spam_is_no_rescue_once_delivery_stops_filing(follow, junk, inbox):
+    for number in range(20):
+        write(junk / "new" / str(number), MARKED + message("spam", number))
+    follow()
+    for number in range(20, 32):
+        write(inbox / "new" / str(number), MARKED + message("spam", number))
+    assert follow() == (0, 0)
+
+
+def test_train_leaves_unread_marked_spam_in_the_inbox(spamnb, inbox):
+    write(inbox / "new" / "1", MARKED + SPAM)
+    assert "still unread" in spamnb.train(ham=inbox).skipped[0].reason
+    assert spamnb.train(ham=inbox, force=True).new == 1

@@ -120,3 +120,9 @@ def test_correspondents_are_trusted_until_marked_as_spam(trained, tmp_path, verb
     assert trusted(trained.for_user("other")) == [False] * 4
     trained.forget(unwanted)
     assert trusted() == [True, True, False, False]
+
+
+@pytest.mark.parametrize("rest", ["", " <>", ' <"e vil"@e.example>'])
+def test_only_an_unambiguous_sender_is_trusted(rest):
+    result = Filter(":memory:", allow="example.org").classify(f"From: ada@example.org{rest}\n\nhi")
+    assert result.verdict == ("unsure" if rest else "ham")

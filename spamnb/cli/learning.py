@@ -61,7 +61,7 @@ def train_command(
     for error in summary.errors:
         warn_of(error)
     if not quiet:
-        _show(summary)
+        show_summary(summary)
     return (
         EXIT_ERROR if summary.errors and not summary.new + summary.known + summary.relabelled else 0
     )
@@ -95,7 +95,7 @@ def retrain_command(
         spam, ham, sent=sent, everything=everything, rebuild=rebuild
     )
     if verbose and summary:
-        _show(summary)
+        show_summary(summary)
     elif verbose:
         click.echo("Another retrain is running.")
     if summary and summary.errors:
@@ -136,7 +136,7 @@ def forget_command(paths: tuple[str, ...], attached: bool, **options: Any) -> in
     return EXIT_ERROR if summary.errors else 0
 
 
-def _show(summary: Summary) -> None:
+def show_summary(summary: Summary) -> None:
     lines = [f"{label:4} {path}" for label, path in summary.folders]
     lines += [f"under both labels, so taken as ham: {source}" for source in summary.conflicts]
     by_reason = defaultdict(list)

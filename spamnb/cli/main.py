@@ -23,6 +23,7 @@ from spamnb.errors import SettingsError
 _MODULES = {
     "train": "learning",
     "retrain": "learning",
+    "imap": "imap",
     "moved": "learning",
     "forget": "learning",
     "filter": "delivering",

@@ -53,6 +53,9 @@ def read(message: Message, with_stretches: bool = True) -> Reading:
         return Reading(found)
     senders = mailboxes(headers["from"])
     sender = senders[0][1] if len(senders) == 1 and senders[0][1].isprintable() else ""
+    _, bracket, last = headers["from"].rpartition("<")
+    if bracket and last.partition(">")[0].strip().lower() != sender:
+        sender = ""  # mail programs would disagree on who it is
     # A failure counts from anyone, unless the receiving server found otherwise.
     has_failed = "dmarc=fail" in "".join(headers.get("authentication-results", "").lower().split())
     reading = Reading(

@@ -49,15 +49,19 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
                 follow_sent(store, _source(found), summary)
             elif found.is_error:
                 summary.skipped.append(found)
-        if not summary.errors and not bare:
-            with store.writing() as session:
-                session.trained_at = time.time()
-        if settings.prune_days is not None or settings.prune_keep is not None:
-            from spamnb.jobs.prune import drop_oldest
-
-            summary.pruned = drop_oldest(store, settings).total()
-    summary.note_shortcomings(store)
+        conclude(store, settings, summary, is_whole=not summary.errors and not bare)
     return summary
+
+
+def conclude(store: Store, settings: Settings, summary: Summary, is_whole: bool) -> None:
+    if is_whole:
+        with store.writing() as session:
+            session.trained_at = time.time()
+    if settings.prune_days is not None or settings.prune_keep is not None:
+        from spamnb.jobs.prune import drop_oldest
+
+        summary.pruned = drop_oldest(store, settings).total()
+    summary.note_shortcomings(store)
 
 
 def _source(folder: Folder) -> Source:

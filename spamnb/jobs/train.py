@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from spamnb.engine import learner
@@ -25,6 +26,7 @@ from spamnb.store.store import Store
 Progress = Callable[[int, int], None]
 
 OVERRULED = "labelled otherwise or forgotten earlier (see --force)"
+UNJUDGED = "marked as spam on delivery, and still unread (see --force)"
 # Up to so many messages, each named by its own path, are corrections by hand.
 _HAND_PATHS = 20
 
@@ -51,7 +53,8 @@ def train(
                     summary.conflicts.append(item.mail.source)
                     continue
                 if action != "learn" and case.label != is_spam:
-                    summary.skipped.append(Skipped(item.mail.source, OVERRULED))
+                    reason = UNJUDGED if action == "wait" else OVERRULED
+                    summary.skipped.append(Skipped(item.mail.source, reason))
                     continue
                 if not is_spam:
                     taken_as_ham.add(item.digest)
@@ -109,6 +112,8 @@ def _case(
     case = Case(is_spam, has_rival=is_spam and item.digest in taken_as_ham)
     if overrules:
         return case
+    if not is_spam and item.mark == "spam" and item.mail.flags.read is False:
+        case = case._replace(was_called_spam=True)
     if not (entry := session.ledger.get(item.digest)):
         decided, label = session.ledger.dismissal(item.digest)
         return case._replace(is_forgotten=bool(decided) and label in (None, is_spam))
@@ -131,7 +136,7 @@ def _found(
             files += (((is_spam, are_few and not found.path), file) for file in files_in(found))
     done, total = 0, sum(_size(file) for _, file in files) if progress else 0
     for (is_spam, is_named), item in map_mail(
-        attachments_of(files) if attached else files, prepare
+        attachments_of(files) if attached else files, partial(prepare, with_delivery=True)
     ):
         if not summary.admit(item, is_spam):
             continue

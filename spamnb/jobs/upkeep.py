@@ -1,6 +1,7 @@
 """Looking after the shared store and the personal ones together."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 
@@ -11,6 +12,7 @@ from spamnb.store.store import ScratchStore, Store
 
 # The personal stores' backups lie in a folder beside the shared one's.
 _PERSONAL_BACKUPS = ".users"
+_SIDE_FILE = r"(?:-history)?(?:-wal|-shm|-journal|-lock|-retrain)?$"
 
 
 def each_store(store: Store, settings: Settings, job: Callable[[Store], object]) -> list[str]:
@@ -27,8 +29,10 @@ def each_store(store: Store, settings: Settings, job: Callable[[Store], object])
 def backup(store: Store, settings: Settings, path: str) -> None:
     from spamnb.store import copying
 
+    path = _own_backup(settings, path)
     in_use = {store.path, os.path.realpath(settings.db)}
-    if os.path.realpath(path) in in_use | {*_personal_paths(store, settings, settings.users)}:
+    in_use.update(map(os.path.realpath, _personal_paths(store, settings, settings.users)))
+    if re.sub(_SIDE_FILE, "", target := os.path.realpath(path)) in in_use or target in in_use:
         raise StoreError(f"{path}: is a store in use; back up to another path")
 
     def copy(each: Store) -> None:
@@ -45,8 +49,7 @@ def restore(store: Store, settings: Settings, path: str) -> None:
     from spamnb.store import copying
 
     folder = os.path.abspath(path) + _PERSONAL_BACKUPS
-    if settings.user is not None and os.path.isdir(folder):
-        path = os.path.join(folder, os.path.basename(settings.store))
+    path = _own_backup(settings, path)
     if os.path.realpath(path) == store.path:
         raise StoreError(f"{path}: is the store itself; name a backup")
     personal = _personal_paths(store, settings, folder)
@@ -65,6 +68,14 @@ def restore(store: Store, settings: Settings, path: str) -> None:
     if os.path.exists(path) or not personal:
         failures += _attempt(lambda source: put_back(source, store), Store(path))
     raise_any(failures + _on_each(personal, put_back_personal))
+
+
+def _own_backup(settings: Settings, path: str) -> str:
+    """Where PATH is a whole site's backup, a person's part of it."""
+    folder = os.path.abspath(path) + _PERSONAL_BACKUPS
+    if settings.user is not None and os.path.isdir(folder):
+        return os.path.join(folder, os.path.basename(settings.store))
+    return path
 
 
 def raise_any(failures: list[str]) -> None:

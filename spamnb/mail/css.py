@@ -13,6 +13,7 @@ FAINT = 0.1
 DEFAULT_FONT_PIXELS = 16.0
 
 _OFF_SCREEN_PIXELS = 500
+_WIDEST_SCREEN_PIXELS = 4000
 _PIXELS_IN = {"pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 10, "vh": 10}
 _SHARE_OF_PARENT = {"em": 1, "ex": 0.5, "ch": 0.5, "%": 0.01}
 _LENGTH = re.compile(r"(?<![\w.#-])([-+]?(?:\d{1,9}\.?\d{0,9}|\.\d{1,9}))([a-z%]*+)")
@@ -21,6 +22,10 @@ _TELLING = r"display|visib|opac|font|colo|background|height|width|left|top|right
 _SHORTHANDS = {"font": "font-size", "background-color": "background"}
 # A rule with anything else in its selector may or may not apply.
 _PLAIN_SELECTOR = r"[\w\s.#>*-]*+"
+_OVERFLOWS = ("overflow", "overflow-x", "overflow-y")
+_DISPLAYS = tuple(
+    "none block inline flex grid flow table list-item contents in unset revert -".split()
+)
 _MAX_RULES = 2000
 _RULES_PER_KEY = 20
 
@@ -114,6 +119,8 @@ def _cascaded(declarations: str) -> dict[str, str]:
         if colon:
             value, bang, _ = value.partition("!")
             name = name.strip()
+            if name == "display" and not value.lstrip().startswith(_DISPLAYS):
+                continue  # browsers ignore what they don't know
             (important if bang else values)[_SHORTHANDS.get(name, name)] = value.strip()
     return values | important
 
@@ -140,12 +147,14 @@ def _background(value: str) -> Colour | None:
 
 
 def _is_faded(values: dict[str, str]) -> bool:
-    found = _LENGTH.match(values.get("opacity", ""))
+    found = _LENGTH.match(
+        values.get("opacity") or values.get("filter", "").removeprefix("opacity(")
+    )
     return bool(found and float(found[1]) / (100 if found[2] else 1) < FAINT)
 
 
 def _is_clipped(values: dict[str, str]) -> bool:
-    if values.get("overflow") in ("hidden", "clip") or values.get("overflow-y") == "hidden":
+    if any(values.get(name) in ("hidden", "clip") for name in _OVERFLOWS):
         sizes = (values.get(name, "") for name in ("height", "max-height", "width", "max-width"))
         if any(size <= 1 for value in sizes for size in _pixels(value)):
             return True
@@ -160,6 +169,9 @@ def _is_off(values: dict[str, str]) -> bool:
     names = ["text-indent", "margin-left", "margin-top", "margin", "transform"]
     if values.get("position") in ("absolute", "fixed", "relative"):
         names += ("left", "top", "right")
+        far = (size for name in ("left", "right") for size in _pixels(values.get(name, "")))
+        if any(size >= _WIDEST_SCREEN_PIXELS for size in far):
+            return True
     offsets = (values[name] for name in names if "-" in values.get(name, ""))
     return any(size <= -_OFF_SCREEN_PIXELS for value in offsets for size in _pixels(value))
 

@@ -22,7 +22,9 @@ _LINKS = frozenset(("a", RENAMED + "a", "area"))
 _NOT_TEXT = ["script", "style", "title", "desc", "metadata"]
 # What browsers do before any style applies.
 _BUILT_IN = {
-    **dict.fromkeys("datalist dialog iframe noembed noframes rp".split(), "display:none;"),
+    **dict.fromkeys(
+        "audio datalist dialog iframe noembed noframes rp video".split(), "display:none;"
+    ),
     "a": "color:#00e;",
     "details": "visibility:hidden;",
     "summary": "visibility:visible;",
@@ -62,7 +64,8 @@ class _Look(NamedTuple):
 def render(source: str) -> Page:
     source, was_cut = bounded(source)
     tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
-    looks = _Looks(indexed_rules([sheet.text() for sheet in tree.tags("style")]))
+    sheets = [each.text() for each in tree.tags("style") if each.attrs.get("media") != "print"]
+    looks = _Looks(indexed_rules(sheets))
     tree.strip_tags(_NOT_TEXT)
     own: list[str] = []
     quoted: list[str] = []

@@ -12,6 +12,7 @@ _MOST_COPIED_CHARS = 500_000
 _MOST_COMPARISONS = 400_000_000
 _BETWEEN_ATTRIBUTES = bytes.maketrans(b"/\"'", b"   ")
 _NEVER_SHOWN = r"(?s)<!--(?:-?>|.*?(?:--!?>|\Z))|;base64,[\w+/=\r\n]{200,}+"
+_EMPTY = r"<(\w{1,9}+)></\1>"
 
 
 def bounded(source: str) -> tuple[str, bool]:
@@ -19,8 +20,11 @@ def bounded(source: str) -> tuple[str, bool]:
     was_cut = False
     if not _fits(source):
         source = re.sub(_NEVER_SHOWN, "", source)
+        source = re.sub(_EMPTY, "", re.sub(r"\s{9,}+", " ", source))
         while not _fits(source):
-            source, was_cut = source[: min(limits.HTML_CHARS, len(source) * 2 // 3)], True
+            # Both ends are kept, since padding may come before the text or after it.
+            half = min(limits.HTML_CHARS, len(source) * 2 // 3) // 2
+            source, was_cut = source[:half] + source[-half:], True
     if source.count("<") * len(source) > _MOST_COPIED_CHARS:
         for opening in ("<", "</"):  # as unknown elements they look the same, but aren't copied
             source = re.sub(opening + _FORMATTING, opening + RENAMED, source, flags=re.I)

@@ -108,6 +108,16 @@ CREATE INDEX sightings_waiting ON sightings (due) WHERE due IS NOT NULL;
 CREATE INDEX sightings_gone ON sightings (gone) WHERE gone IS NOT NULL;
 CREATE TABLE correspondents (address TEXT PRIMARY KEY, is_own INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE filing (seen REAL NOT NULL, sign TEXT NOT NULL, messages INTEGER NOT NULL);
+CREATE TABLE filings (
+    account TEXT NOT NULL,
+    digest BLOB NOT NULL,
+    trace INTEGER NOT NULL,
+    arrived REAL NOT NULL,
+    state TEXT NOT NULL,
+    key BLOB NOT NULL,
+    junk_from BLOB NOT NULL,
+    PRIMARY KEY (account, digest, trace, arrived, key)
+) WITHOUT ROWID;
 """
 # A reader can't migrate, so it sees an older store through views that shadow its tables.
 _VIEWS = {

@@ -110,7 +110,14 @@ class Sightings:
         self._run_many("DELETE FROM sightings WHERE place = ? AND key = ?", keys)
 
     def filing_signs(self) -> Counter[str]:
-        return Counter(dict(self._run("SELECT sign, sum(messages) FROM filing GROUP BY sign")))
+        """Each sign's sum, and as "... lately" its sum since spam was last seen to be filed."""
+        query = (
+            "SELECT sign, sum(messages) FROM filing GROUP BY sign UNION ALL "
+            "SELECT sign || ' lately', sum(messages) FROM filing WHERE seen > "
+            "(SELECT max(seen) FROM filing WHERE sign IN ('new in spam', 'unread in spam')) "
+            "GROUP BY sign"
+        )
+        return Counter(dict(self._run(query)))
 
     def add_filing_signs(self, signs: Counter[str], seen: float) -> None:
         rows = [(seen, sign, messages) for sign, messages in signs.items()]

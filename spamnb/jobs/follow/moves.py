@@ -120,7 +120,7 @@ class Appearance(NamedTuple):
         if not self.is_first:
             return "junked by hand" if self.copy.is_spam and self._origins() else None
         if not self.copy.is_spam:
-            return "in ham"
+            return "new in ham" if self.flags.is_new else "in ham"
         if self.flags.is_new:
             return "new in spam"
         return None if self.flags.read else "unread in spam"
@@ -129,9 +129,13 @@ class Appearance(NamedTuple):
         """Whether delivery must have filed this as spam, and a person taken it out unseen."""
         if self.copy.is_spam or self.mark != "spam" or not self.is_first:
             return False
+        if signs["new in ham lately"] > 1:  # delivery has stopped filing
+            return False
         # People drag unread spam to Junk too, so that says little, and nothing of new mail.
         files = signs["new in spam"] + (not self.flags.is_new) * signs["unread in spam"] / _SURE
-        return files >= max(1, signs["in ham"] + _SURE * signs["junked by hand"])
+        return files >= max(
+            1, signs["in ham"] + signs["new in ham"] + _SURE * signs["junked by hand"]
+        )
 
     def _continues(self, other: Sighting) -> bool:
         """Whether this copy is the other one, renamed or back again."""

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from spamnb.jobs.follow.moves import Appearance
 from spamnb.jobs.labelled import Prepared, batches, prepare
 from spamnb.jobs.policy import HAM_WAIT_SECONDS, Action, Case, decide, suspect_from
 from spamnb.jobs.summary import Summary
+from spamnb.mail.verdicts import Mark
 from spamnb.settings import Settings
 from spamnb.sources.folders import Skipped
 from spamnb.sources.pipeline import map_mail
@@ -38,12 +39,21 @@ class _Where(NamedTuple):
 
 
 class Run:
-    """With `everything`, no mail waits to be read. With `reread`, learnt mail is read again."""
+    """With `everything`, no mail waits to be read. With `reread`, learnt mail is read again.
+
+    `marks` gives delivery's verdict on a copy, in spam or not, where no header can carry it.
+    """
 
     def __init__(
-        self, store: Store, settings: Settings, summary: Summary, everything: bool, reread: bool
+        self,
+        store: Store,
+        settings: Settings,
+        summary: Summary,
+        everything: bool = False,
+        reread: bool = False,
+        marks: Callable[[Session, Prepared, bool], Mark | None] | None = None,
     ) -> None:
-        self._store, self._summary = store, summary
+        self._store, self._summary, self._marks = store, summary, marks
         self._everything, self._reread = everything, reread
         self._classifier = Classifier(settings._replace(scoring="weighted"))
         self._trust = Trust(settings)
@@ -53,9 +63,9 @@ class Run:
         """Learn what has changed, and return the digests that now await a fit."""
         with self._store.writing() as session:
             sightings = Sightings(session.connection)
-            self._last_run = sightings.last_run()
+            self.last_run = sightings.last_run()
             known = [sightings.place(source.name, is_spam) for is_spam, source in sources]
-        self._started = max(time.time(), math.nextafter(self._last_run, math.inf))
+        self._started = max(time.time(), math.nextafter(self.last_run, math.inf))
         listings = [
             source.listing(place.cursor if place else b"")
             for (_, source), place in zip(sources, known, strict=True)
@@ -99,7 +109,7 @@ class Run:
                     session.remove([entry])
         sightings.set_gone(place.id, sightings.keys(place.id, away=True) & present, None, False)
         known = sightings.keys(place.id)
-        sightings.set_gone(place.id, known - present, self._last_run, away=not present)
+        sightings.set_gone(place.id, known - present, self.last_run, away=not present)
         if is_spam and listing.had_passing_mail:
             sightings.add_filing_signs(Counter(["new in spam"]), self._started)
         return place, set(present) if self._reread else present - known
@@ -119,6 +129,9 @@ class Run:
 
     def _learn(self, session: Session, batch: list[tuple[_Where, Prepared | Skipped]]) -> None:
         sightings = Sightings(session.connection)
+        for n, (where, found) in enumerate(batch):
+            if self._marks and isinstance(found, Prepared):
+                batch[n] = where, found._replace(mark=self._marks(session, found, where.is_spam))
         seen = self._sight(sightings, batch)
         signs = Counter(it.filing_sign() or "" for it, _, before in seen if before is None)
         del signs[""]
@@ -161,7 +174,7 @@ class Run:
         """Record every copy before any is judged. Each comes with any earlier record of it."""
         found = []
         for (place, key, is_spam, in_new_place), item in batch:
-            copy = Sighting(place, key, is_spam, b"", 0, 0, 0, self._last_run)
+            copy = Sighting(place, key, is_spam, b"", 0, 0, 0, self.last_run)
             if not self._summary.admit(item, is_spam):
                 if (
                     not (skipped := self._summary.skipped[-1]).is_error

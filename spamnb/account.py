@@ -1,0 +1,66 @@
+"""The settings of IMAP accounts."""
+
+import os
+from typing import Any, NamedTuple
+
+from spamnb.errors import SettingsError, refuse_unknown
+
+_KINDS: dict[str, type] = {"port": int, "newest": int, "starttls": bool, "archives": list}
+_KIND_NAMES = {int: "a whole number", bool: "true or false", list: "a list of names", str: "text"}
+
+
+class Account(NamedTuple):
+    """Folders that aren't named are found on the server. `newest` is 0 for no limit."""
+
+    host: str
+    user: str
+    port: int | None = None
+    starttls: bool | None = None
+    ca_file: str | None = None
+    password_command: str | None = None
+    token_command: str | None = None
+    junk: str | None = None
+    trash: str | None = None
+    sent: str | None = None
+    archives: tuple[str, ...] | None = None
+    newest: int = 3000
+
+    @property
+    def name(self) -> str:
+        port = "" if self.port in (None, 143, 993) else f":{self.port}"
+        return f"{self.user} at {self.host.lower()}{port}"
+
+    def __repr__(self) -> str:
+        # People write passwords into the commands.
+        return f"<Account: {self.name}>"
+
+
+def accounts(tables: object, folder: str) -> tuple[Account, ...]:
+    """From the [[imap]] tables of a configuration file in `folder`."""
+    listed = tables if isinstance(tables, list | tuple) else [tables]
+    return tuple(each if isinstance(each, Account) else _account(each, folder) for each in listed)
+
+
+def _account(table: object, folder: str) -> Account:
+    if not isinstance(table, dict):
+        raise SettingsError("each account is a table that starts with [[imap]]")
+    values: dict[str, Any] = {key.replace("-", "_"): value for key, value in table.items()}
+    refuse_unknown(values, Account._fields, "key under [[imap]]:")
+    for key, value in values.items():
+        kind = _KINDS.get(key, str)
+        texts = value if type(value) is list else [value] * (kind is str)
+        if type(value) is not kind or not all(
+            type(t) is str and t and "\0" not in t for t in texts
+        ):
+            raise SettingsError(f"[[imap]]: {key} must be {_KIND_NAMES[kind]}")
+    if not {"host", "user"} <= values.keys():
+        raise SettingsError("[[imap]] needs host and user")
+    if ("password_command" in values) == ("token_command" in values):
+        raise SettingsError("[[imap]] needs either password_command or token_command")
+    if not 0 < values.get("port", 1) < 1 << 16 or values.get("newest", 0) < 0:
+        raise SettingsError("[[imap]]: port must be 1 to 65535, and newest zero or more")
+    if "ca_file" in values:
+        values["ca_file"] = os.path.join(folder, os.path.expanduser(values["ca_file"]))
+    if "archives" in values:
+        values["archives"] = tuple(values["archives"])
+    return Account(**values)
