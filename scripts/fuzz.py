@@ -27,6 +27,7 @@ from spamnb.mail.stamp import stamp
 from spamnb.servers.client import Client
 from spamnb.servers.scoring import Filters
 from spamnb.servers.spamd import Spamd
+from spamnb.servers.tally import Tally
 from spamnb.sources.mbox import read_mbox
 from spamnb.sources.reader import MailFile, read_file
 
@@ -134,7 +135,7 @@ def spamd(data: bytes, chance: random.Random, folder: Path) -> None:
     with ours, theirs, Filter(folder / "spamd.db") as spamnb, redirect_stderr(io.StringIO()) as log:
         theirs.sendall(wire := mutate(wire, chance)[:_SOCKET_BYTES])
         theirs.shutdown(socket.SHUT_WR)
-        service = Spamd(Filters(spamnb, per_user=True), allow_learning=True)
+        service = Spamd(Filters(spamnb, per_user=True), Tally(), None, allow_learning=True)
         asyncio.run(service.attend(Client(ours, idle_seconds=1)))
         assert (
             not wire or wire.startswith(b"SKIP") or re.match(rb"SPAMD/1.. (?!74)", theirs.recv(99))

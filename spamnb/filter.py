@@ -16,6 +16,7 @@ from spamnb.features import Reading, features, read
 from spamnb.mail.content import refusal
 from spamnb.mail.enclosed import as_learnt, as_scored
 from spamnb.settings import IN_MEMORY, Settings, StrPath, as_paths, checked, load_settings
+from spamnb.store import replicas
 from spamnb.store.store import open_store
 from spamnb.store.views import View, view_of
 
@@ -132,6 +133,19 @@ class Filter:
         from spamnb.jobs.status import status
 
         return status(self._store, self.settings, self._history)
+
+    def freshness(self) -> tuple[float | None, float | None]:
+        """When the store was last trained, and on a follower, how many seconds it is behind."""
+        with self._store.reading() as session:
+            return session.trained_at, replicas.seconds_behind(session.connection, self._store.path)
+
+    def beat(self) -> None:
+        """On a primary, leave a sign of life from which followers tell how far behind they are."""
+        with self._store.reading() as session:
+            is_primary = replicas.is_replicated(session.connection)
+        if is_primary and not replicas.is_follower(self._store.path):
+            with self._store.raw_writing() as connection:
+                replicas.beat(connection)
 
     def explain(self, message: bytes | str) -> Explanation:
         reading = read(as_scored(_bytes(message)))

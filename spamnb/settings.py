@@ -32,6 +32,7 @@ _FILE_KEYS = {
     "subfolders": _SWITCH,
     "spam_cutoff": _NUMBER,
     "ham_cutoff": _NUMBER,
+    "reject_cutoff": _NUMBER,
     "scoring": "text",
     "alpha": _NUMBER,
     "prune_days": _NUMBER,
@@ -57,6 +58,7 @@ class Settings(NamedTuple):
     subfolders: bool = False
     spam_cutoff: float = 0.99
     ham_cutoff: float = 0.01
+    reject_cutoff: float | None = None
     scoring: str = "weighted"
     alpha: float = 1.0
     prune_days: float | None = None
@@ -128,6 +130,8 @@ def checked(settings: Settings) -> Settings:
             "cut-offs must satisfy 0 <= ham cut-off <= spam cut-off <= 1, "
             f"not {settings.ham_cutoff} and {settings.spam_cutoff}"
         )
+    if settings.reject_cutoff is not None and not 0.5 <= settings.reject_cutoff <= 1:
+        raise SettingsError(f"reject_cutoff must be from 0.5 to 1, not {settings.reject_cutoff}")
     if settings.scoring not in SCORINGS:
         raise SettingsError(f"scoring must be {' or '.join(SCORINGS)}, not {settings.scoring!r}")
     if not 1e-100 <= settings.alpha <= 1e100:

@@ -1,11 +1,12 @@
 """What the tests of recipes share. Recipes run as they are shipped, with only paths changed."""
 
 import os
+import smtplib
 import socket
 from contextlib import contextmanager
 
 import pytest
-from helpers import OWNER, ROOT, needs, running, wait_until_listening, write
+from helpers import OWNER, ROOT, needs, run, running, wait_for, wait_until_listening, write
 
 RECIPES = ROOT / "docs" / "recipes"
 PASSWORD = "secret"
@@ -82,3 +83,55 @@ def dovecot(config, port):
     with running(needs_dovecot("imap"), "-F", "-c", config):
         wait_until_listening(("127.0.0.1", port))
         yield
+
+
+@contextmanager
+def postfix(folder, settings):
+    """Takes mail on loopback and holds it. Gives a function that sends one, and returns it."""
+    as_root()
+    port = free_port()
+    main = f"""
+compatibility_level = 3.6
+queue_directory = {folder}/queue
+data_directory = {folder}/data
+maillog_file_prefixes = {folder}
+maillog_file = {folder}/postfix.log
+myhostname = mx.example.net
+mydestination = example.net
+inet_interfaces = 127.0.0.1
+inet_protocols = ipv4
+local_recipient_maps =
+alias_maps =
+in_flow_delay = 0
+smtpd_peername_lookup = no
+smtpd_client_restrictions = check_client_access static:HOLD
+"""
+    master = f"""
+127.0.0.1:{port} inet n - n - - smtpd
+cleanup unix n - n - 0 cleanup
+qmgr unix n - n 300 1 qmgr
+rewrite unix - - n - - trivial-rewrite
+anvil unix - - n - 1 anvil
+proxymap unix - - n - - proxymap
+postlog unix-dgram n - n - 1 postlogd
+"""
+
+    def send(mail, to="reader@example.net"):
+        with smtplib.SMTP("127.0.0.1", port, "client.example.org") as smtp:
+            smtp.sendmail("a@example.org", to, crlf(mail))
+        (held,) = wait_for(lambda: [f for f in folder.glob("queue/hold/**/*") if f.is_file()])
+        text = run("-c", folder / "etc", "-hb", held, program=needs("postcat")).stdout
+        held.unlink()
+        assert text.endswith(mail.partition(b"\n\n")[2])
+        return text
+
+    send.port = port
+    (folder / "queue").mkdir(exist_ok=True)
+    write(folder / "etc" / "main.cf", (main + settings).encode())
+    write(folder / "etc" / "master.cf", master.encode())
+    run("-c", folder / "etc", "start", program=needs("postfix"))
+    try:
+        wait_until_listening(("127.0.0.1", port))
+        yield send
+    finally:
+        run("-c", folder / "etc", "stop", program=needs("postfix"))

@@ -66,8 +66,16 @@ def test_a_repeat_of_moved_spam_is_no_rescue(server):
 def test_a_rescue_from_the_providers_filter_between_runs(server):
     me = server.person()
     visit(server)
-    me.gets(SPAM, "Junk"), me.drags(SPAM, "Junk", "INBOX")
-    assert not visit(server).moved and not visit(server).moved
+    me.gets(other := message("spam", 1001)), me.drags(me.has("Junk")[0][1], "Junk", "Trash")
+    me.gets(SPAM, "Junk", age_days=0.01), me.drags(SPAM, "Junk", "INBOX")
+    visit(server, dry_run=True), visit(server), visit(server)
+    assert me.finds(SPAM) == ["INBOX"] and me.finds(other) == ["Junk"]
+
+
+def test_mail_waits_for_the_first_training(server):
+    me = server.person()
+    me.gets(SPAM)
+    assert not visit(server, archives=[]).moved and len(visit(server).moved) == 1
 
 
 def test_a_rescue_of_mail_too_old_to_have_been_read(server):

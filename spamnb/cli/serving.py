@@ -3,15 +3,27 @@
 import os
 import re
 import signal
+from collections.abc import Iterator
+from ipaddress import ip_network
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 
+from spamnb import log
 from spamnb.cli.options import PATH, open_filter, scoring_options, store_options
+from spamnb.servers import systemd
+from spamnb.servers.metrics import Metrics
+from spamnb.servers.milter import Milter
+from spamnb.servers.primary import Primary
 from spamnb.servers.scoring import Filters
-from spamnb.servers.serving import STOP_SIGNALS, Limits, serve
-from spamnb.servers.sockets import tcp_listeners, unix_listener
+from spamnb.servers.serving import LOOPBACK, STOP_SIGNALS, Limits, Network, Service, serve
+from spamnb.servers.sockets import Listener, tcp_listeners, unix_listener
 from spamnb.servers.spamd import Spamd
+from spamnb.servers.tally import Tally
+from spamnb.servers.workers import supervise
+
+_PORT = click.IntRange(0, 65535)
 
 
 def _octal(_context: click.Context, _option: click.Parameter, text: str) -> int:
@@ -20,13 +32,33 @@ def _octal(_context: click.Context, _option: click.Parameter, text: str) -> int:
     return int(text, 8)
 
 
+def _networks(_context: click.Context, _option: click.Parameter, given: list[str]) -> list[Network]:
+    try:
+        return [ip_network(each.strip(), strict=False) for it in given for each in it.split(",")]
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 @click.command("serve")
 @click.option("--socket", "path", type=PATH, help="[default: spamnb.sock beside the store]")
 @click.option("--socket-mode", default="600", show_default=True, callback=_octal, metavar="OCTAL")
-@click.option("--port", type=click.IntRange(0, 65535), help="Listen on TCP instead, or as well.")
-@click.option("--host", help="The address for --port. [default: 127.0.0.1 and ::1]")
+@click.option("--port", type=_PORT, help="Listen on TCP instead, or as well.")
+@click.option("--milter-socket", type=PATH, help="Be a milter for Postfix or Sendmail here.")
+@click.option("--milter-port", type=_PORT, help="Be a milter on TCP.")
+@click.option("--metrics-port", type=_PORT, help="Serve Prometheus metrics.")
+@click.option("--host", help="The address for the ports. [default: 127.0.0.1 and ::1]")
+@click.option(
+    "--allow-from",
+    multiple=True,
+    callback=_networks,
+    metavar="NETWORK",
+    help="Who may connect over TCP. [default: loopback]",
+)
 @click.option("--allow-learning", is_flag=True, help="Accept TELL requests.")
-@click.option("--per-user", is_flag=True, help="Let each request's User header choose the store.")
+@click.option("--primary", metavar="ADDRESS", help="Pass lessons on to the server there.")
+@click.option("--per-user", is_flag=True, help="Let the User header or recipient choose the store.")
+@click.option("--reject-cutoff", type=float, help="The milter rejects from this probability up.")
+@click.option("--workers", type=click.IntRange(1, 256), default=1, show_default=True)
 @click.option(
     "--max-connections", type=click.IntRange(1), default=Limits().connections, show_default=True
 )
@@ -46,28 +78,67 @@ def serve_command(
     path: str | None,
     socket_mode: int,
     port: int | None,
+    milter_socket: str | None,
+    milter_port: int | None,
+    metrics_port: int | None,
     host: str | None,
+    allow_from: list[Network],
     allow_learning: bool,
+    primary: str | None,
     per_user: bool,
+    workers: int,
     max_connections: int,
     idle_timeout: float,
     **options: Any,
 ) -> None:
-    """Answer spamc, Exim and spamass-milter over SpamAssassin's spamd protocol.
+    """Answer Postfix and Sendmail as a milter, and spamc and Exim as spamd.
 
     \b
     Example:
       spamnb serve --socket /run/spamnb/spamnb.sock --socket-mode 660
     """
-    if host and port is None:
+    ports = {"spamd": port, "milter": milter_port, "metrics": metrics_port}
+    if host and all(each is None for each in ports.values()):
         raise click.UsageError("--host needs --port")
-    spamnb = open_filter(options)
+    spamnb, upstream = open_filter(options), Primary(primary) if primary else None
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # kept until they can be acted on
-    listeners = []
-    if path or port is None:
-        path = path or os.path.join(os.path.dirname(spamnb.settings.db), "spamnb.sock")
-        listeners.append(context.with_resource(unix_listener(path, socket_mode)))
-    if port is not None:
-        listeners += map(context.with_resource, tcp_listeners(host, port))
-    spamd = Spamd(Filters(spamnb, per_user), allow_learning=allow_learning)
-    serve([(listener, spamd) for listener in listeners], Limits(max_connections, idle_timeout))
+    listeners = systemd.inherited_listeners()
+    if not (listeners or path or milter_socket) and port is None and milter_port is None:
+        path = os.path.join(os.path.dirname(spamnb.settings.db), "spamnb.sock")
+    opened = _listeners({"spamd": path, "milter": milter_socket}, socket_mode, host, ports)
+    listeners += ((name, context.with_resource(each)) for name, each in opened)
+    tally, metrics = Tally(), None
+    if any(name == "metrics" for name, _ in listeners):
+        tally = metrics = Metrics(spamnb, context.with_resource(TemporaryDirectory()))
+
+    def work() -> None:
+        filters = Filters(spamnb, per_user)
+        spamd = Spamd(filters, tally, upstream, allow_learning=allow_learning)
+        named: dict[str, Service | None] = {"milter": Milter(filters, tally), "metrics": metrics}
+        # A worker that stops mustn't remove the socket's file from under the others.
+        services = [
+            (each if workers == 1 else Listener(each.socket), named.get(name) or spamd)
+            for name, each in listeners
+        ]
+        limits = Limits(max_connections, idle_timeout, allow_from or LOOPBACK)
+        serve(services, limits, tally, filters.keep_beating)
+
+    for name, each in listeners:
+        kind = f" ({name})" if name in ("milter", "metrics") else ""
+        log.to_stderr(f"listening on {each.address}{kind}")
+    systemd.notify_ready()
+    if workers == 1:
+        work()
+    else:
+        supervise(work, workers)
+
+
+def _listeners(
+    paths: dict[str, str | None], mode: int, host: str | None, ports: dict[str, int | None]
+) -> Iterator[tuple[str, Listener]]:
+    for name, path in paths.items():
+        if path:
+            yield name, unix_listener(path, mode)
+    for name, port in ports.items():
+        if port is not None:
+            yield from ((name, each) for each in tcp_listeners(host, port))

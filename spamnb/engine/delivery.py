@@ -63,17 +63,22 @@ def stamped(
     head: bytes, result: Result, rest: Iterable[bytes] = (), spam_headers: bool = False
 ) -> Iterator[bytes]:
     """The message with X-Spamnb on top, and SpamAssassin's headers too on request."""
+    forgeable = verdicts.SPAMASSASSIN_HEADERS if spam_headers else ()
+    return stamp(head, verdict_headers(result, spam_headers), rest, also_remove=forgeable)
+
+
+def verdict_headers(result: Result, spam_headers: bool) -> list[tuple[str, str]]:
     value = f"{result.verdict.title()}; probability={result.probability:.6f}"
     if result.reason:
         reason = without_paths(result.reason)[:_REASON_CHARS].replace('"', "'").replace("\\", "/")
         value += f'; reason="{reason}"'
     headers = [(OWN_HEADER, value)]
     if not spam_headers:
-        return stamp(head, headers, rest)
+        return headers
     is_spam = result.verdict == "spam"
     if is_spam:  # many rules test only whether this header is there
         headers.append((verdicts.SPAM_FLAG, "YES"))
     status = f"{'Yes' if is_spam else 'No'}, score={result.points:.1f} required={SPAM_POINTS}"
     headers.append((verdicts.SPAM_STATUS, f"{status} tests={verdicts.symbol(result.verdict)}"))
     headers.append((verdicts.SPAM_LEVEL, "*" * min(int(result.points), _MAX_STARS)))
-    return stamp(head, headers, rest, also_remove=verdicts.SPAMASSASSIN_HEADERS)
+    return headers

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TextIO
 from spamnb.jobs import advice
 from spamnb.jobs.history import Delivered, delivered
 from spamnb.settings import Settings
+from spamnb.store import replicas
 from spamnb.store.history import History
 from spamnb.store.sightings import Sightings
 from spamnb.store.store import Store
@@ -18,6 +19,7 @@ from spamnb.store.views import view_of
 _DAY_SECONDS = 24 * 3600
 _STOPPED_DAYS, _STALE_DAYS, _RECENT_DAYS = 2, 60, 14
 _DOUBTFUL_LISTED = 20
+_FAR_BEHIND_SECONDS = 60
 # Fewer mistakes than this are no trend.
 _SOME_MISSES, _SOME_MISFILED = 5, 3
 _RISE = 1.5
@@ -49,9 +51,14 @@ class Status(NamedTuple):
     problems: list[str]
     doubtful: list[Delivered]
     has_history: bool
+    seconds_behind: float | None = None
 
     def overview(self) -> list[str]:
         lines = [f"Learnt: {self.spam} spam and {self.ham} ham."]
+        if self.seconds_behind is not None:
+            lines.append(
+                f"This follower is at most {self.seconds_behind:.0f} s behind the primary."
+            )
         if not self.has_history:
             lines.append("The history is off (history_days), so deliveries aren't counted.")
         elif not self.weeks:
@@ -64,6 +71,7 @@ class Status(NamedTuple):
             "ham": self.ham,
             "weeks": [week._asdict() | {"start": week.start.isoformat()} for week in self.weeks],
             "problems": self.problems,
+            "seconds_behind": self.seconds_behind,
             "doubtful": [each.as_dict() for each in self.doubtful],
         }
 
@@ -80,11 +88,16 @@ def status(store: Store, settings: Settings, history: History) -> Status:
         problems += _stalled(
             settings, Sightings(session.connection).last_run(), view.top.trained_at
         )
+        behind = replicas.seconds_behind(session.connection, store.path)
+    if behind and behind > _FAR_BEHIND_SECONDS:
+        problems.append("Check Litestream here and on the primary, and `spamnb serve` there.")
     tallies = _Tallies()
     in_junk = (each for each in tallies.counting(delivered(history, store)) if _is_in_junk(each))
     doubtful = nsmallest(_DOUBTFUL_LISTED, in_junk, key=lambda each: each.probability)
     problems += tallies.problems()
-    return Status(totals.spam, totals.ham, tallies.weeks(), problems, doubtful, history.is_on)
+    return Status(
+        totals.spam, totals.ham, tallies.weeks(), problems, doubtful, history.is_on, behind
+    )
 
 
 def _is_in_junk(each: Delivered) -> bool:

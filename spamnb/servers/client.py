@@ -25,17 +25,29 @@ class Client:
         connection.setblocking(False)
         self.socket, self._idle_seconds = connection, idle_seconds
         self._pieces = 0
+        # Set while a connection is kept for many requests: whether one is under way.
+        self.is_busy: bool | None = None
         self.start_request()
 
     def start_request(self) -> None:
         self._deadline = time.monotonic() + self._idle_seconds * _TIMEOUTS_PER_REQUEST
+
+    def hold(self, idle_seconds: float, is_busy: bool) -> None:
+        self._idle_seconds, self.is_busy = idle_seconds, is_busy
+        self.start_request()
+
+    def stop_receiving(self) -> None:
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RD)
 
     async def receive(self, size: int = _SPOOLED_BYTES) -> bytes:
         await self._give_way()
         try:
             return self.socket.recv(size)
         except BlockingIOError:
-            pass
+            if self.socket.family != socket.AF_UNIX and hasattr(socket, "TCP_QUICKACK"):
+                # A sender that expects no reply would wait 40 ms for a delayed acknowledgement.
+                self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         return await self._in_time(asyncio.get_running_loop().sock_recv(self.socket, size))
 
     async def send(self, chunks: Iterable[bytes]) -> None:

@@ -1,12 +1,15 @@
 """A server's filters, and where their work runs, so that its memory stays bounded."""
 
+import asyncio
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from io import BytesIO
 from typing import TypeVar
 
 from spamnb import limits
+from spamnb.errors import SpamnbError
 from spamnb.filter import Filter
 from spamnb.servers.serving import Lane
 
@@ -15,6 +18,7 @@ Value = TypeVar("Value")
 # A larger message is read into memory only when no other such is there.
 LARGE_BYTES = 1 << 20
 _OPEN_USERS = 8
+_BEAT_SECONDS = 4
 
 
 class Filters:
@@ -41,6 +45,12 @@ class Filters:
         if size > LARGE_BYTES:
             return await self._large.run(work)
         return await self._lessons.run(work) if writes else work()
+
+    async def keep_beating(self) -> None:
+        while True:
+            await asyncio.sleep(_BEAT_SECONDS)
+            with suppress(SpamnbError):  # requests report what is wrong with the store
+                await self._lessons.run(self.shared.beat)
 
 
 def gathered(pieces: Iterable[bytes]) -> bytes:

@@ -4,18 +4,23 @@ import asyncio
 import resource
 import signal
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from typing import NamedTuple, Protocol, TypeVar
 
 from spamnb import log
 from spamnb.errors import describe
 from spamnb.servers.client import Client
 from spamnb.servers.sockets import Listener
+from spamnb.servers.tally import Tally
 
 Value = TypeVar("Value")
+Network = IPv4Network | IPv6Network
+Chore = Callable[[], Coroutine[None, None, None]]
 
+LOOPBACK = (ip_network("127.0.0.0/8"), ip_network("::1"))
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _PAUSE_SECONDS = 0.1
 
@@ -23,6 +28,7 @@ _PAUSE_SECONDS = 0.1
 class Limits(NamedTuple):
     connections: int = 400
     idle_seconds: float = 30
+    networks: Sequence[Network] = LOOPBACK
 
 
 class Service(Protocol):
@@ -47,23 +53,25 @@ class Lane:
         return await asyncio.wrap_future(self._thread.submit(work)) if self._thread else work()
 
 
-def serve(services: Sequence[tuple[Listener, Service]], limits: Limits) -> None:
+def serve(
+    services: Sequence[tuple[Listener, Service]], limits: Limits, tally: Tally, chore: Chore
+) -> None:
     """Answer clients until SIGTERM or SIGINT, and then finish the requests in hand."""
     # Each connection needs a socket and a spool, and the usual soft limit is only 1,024.
     with suppress(ValueError, OSError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = max(soft, 2 * limits.connections + 1024)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard % (1 << 63)), hard))
-    asyncio.run(_Server(limits).run(services))
+    asyncio.run(_Server(limits, tally).run(services, chore))
 
 
 class _Server:
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
-        self._tasks: set[asyncio.Task[None]] = set()
+    def __init__(self, limits: Limits, tally: Tally) -> None:
+        self._limits, self._tally = limits, tally
+        self._tasks: dict[asyncio.Task[None], Client] = {}
         self._attended = 0
 
-    async def run(self, services: Sequence[tuple[Listener, Service]]) -> None:
+    async def run(self, services: Sequence[tuple[Listener, Service]], chore: Chore) -> None:
         loop, stopped = asyncio.get_running_loop(), asyncio.Event()
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # there is nothing to reload
         for number in STOP_SIGNALS:
@@ -72,8 +80,9 @@ class _Server:
         for listener, service in services:
             listener.socket.setblocking(False)
             self._listen(listener, service)
-            log.to_stderr(f"listening on {listener.address}")
+        background = loop.create_task(chore())
         await stopped.wait()
+        background.cancel()
         for listener, service in services:
             listener.withdraw()
             for _ in range(socket.SOMAXCONN):  # those who have connected are in hand too
@@ -81,6 +90,9 @@ class _Server:
                     break
             loop.remove_reader(listener.socket)
             listener.socket.close()
+        for client in self._tasks.values():
+            if client.is_busy is not None:
+                loop.call_later(self._limits.idle_seconds * client.is_busy, client.stop_receiving)
         await asyncio.gather(*self._tasks)
 
     def _listen(self, listener: Listener, service: Service) -> None:
@@ -90,7 +102,7 @@ class _Server:
     def _accept(self, listener: Listener, service: Service) -> bool:
         loop = asyncio.get_running_loop()
         try:
-            client = Client(listener.socket.accept()[0], self._limits.idle_seconds)
+            connection, peer = listener.socket.accept()
         except BlockingIOError:
             return False
         except OSError as error:  # out of descriptors, most likely
@@ -98,10 +110,20 @@ class _Server:
             loop.remove_reader(listener.socket)
             loop.call_later(_PAUSE_SECONDS, self._listen, listener, service)
             return False
+        if connection.family != socket.AF_UNIX and not self._is_allowed(peer[0]):
+            log.to_stderr(f"refused {peer[0]}: see --allow-from")
+            connection.close()
+            return True
+        client = Client(connection, self._limits.idle_seconds)
         task = loop.create_task(self._attend(client, service))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks[task] = client
+        task.add_done_callback(self._tasks.pop)
         return True
+
+    def _is_allowed(self, peer: str) -> bool:
+        address = ip_address(peer)
+        address = getattr(address, "ipv4_mapped", None) or address
+        return any(address in network for network in self._limits.networks)
 
     async def _attend(self, client: Client, service: Service) -> None:
         self._attended += 1
@@ -109,6 +131,7 @@ class _Server:
             has_room = self._attended <= self._limits.connections
             await (service.attend if has_room else service.turn_away)(client)
         except Exception as error:
+            self._tally.error()
             log.to_stderr(f"dropped a client: {describe(error)}")
         finally:
             self._attended -= 1

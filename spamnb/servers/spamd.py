@@ -1,6 +1,7 @@
 """Answering spamd requests with a `Filter`."""
 
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
@@ -14,6 +15,7 @@ from spamnb.errors import MailboxError, SettingsError, SpamnbError, describe
 from spamnb.filter import Filter
 from spamnb.mail.verdicts import symbol
 from spamnb.servers.client import Client, Spool
+from spamnb.servers.primary import Primary
 from spamnb.servers.scoring import LARGE_BYTES, Filters, gathered
 from spamnb.servers.spamd_wire import (
     VERBS_WITHOUT_MESSAGE,
@@ -23,6 +25,7 @@ from spamnb.servers.spamd_wire import (
     read_request,
     reply_head,
 )
+from spamnb.servers.tally import Tally, about, verdict_line
 
 _LINGER_SECONDS = 1
 
@@ -34,7 +37,10 @@ class _Answer(NamedTuple):
 
 
 class Spamd:
-    def __init__(self, filters: Filters, *, allow_learning: bool) -> None:
+    def __init__(
+        self, filters: Filters, tally: Tally, primary: Primary | None, *, allow_learning: bool
+    ) -> None:
+        self._tally, self._primary = tally, primary
         self._filters, self._allow_learning = filters, allow_learning
 
     async def attend(self, client: Client) -> None:
@@ -43,11 +49,13 @@ class Spamd:
                 request = await read_request(client, body)
                 answer = await self._answer(request) if request else _Answer([])
             except RequestError as error:
-                await _refuse(client, error, _LINGER_SECONDS)
+                await self._refuse(client, error, _LINGER_SECONDS)
             except TimeoutError:
-                await _refuse(client, RequestError("EX_TEMPFAIL", "timed out"), 0)
+                await self._refuse(client, RequestError("EX_TEMPFAIL", "timed out"), 0)
             except Exception as error:
-                await _refuse(client, RequestError("EX_IOERR", describe(error)), _LINGER_SECONDS)
+                await self._refuse(
+                    client, RequestError("EX_IOERR", describe(error)), _LINGER_SECONDS
+                )
             else:
                 client.start_request()
                 with suppress(OSError):  # the client has gone, and still has its message
@@ -58,7 +66,7 @@ class Spamd:
                 answer.afterwards()
 
     async def turn_away(self, client: Client) -> None:
-        await _refuse(client, RequestError("EX_TEMPFAIL", "too many connections"), 0)
+        await self._refuse(client, RequestError("EX_TEMPFAIL", "too many connections"), 0)
 
     async def _answer(self, request: Request) -> _Answer:
         if request.verb in VERBS_WITHOUT_MESSAGE:
@@ -66,33 +74,38 @@ class Spamd:
         is_lesson = request.verb == "TELL"
         if is_lesson and not self._allow_learning:
             raise RequestError("EX_NOPERM", "learning is off; see --allow-learning")
+        if is_lesson and self._primary:
+            reply = await self._primary.reply_to(request)
+            status = reply.partition(b"\r")[0].decode("latin-1")
+            return _Answer([reply], f"TELL passed on to the primary: {status}")
         size = request.size(at_most=LARGE_BYTES + 1)
         return await self._filters.run(partial(self._work, request), size, writes=is_lesson)
 
     def _work(self, request: Request) -> _Answer:
-        user = request.headers.get("user")
+        started, user = time.perf_counter(), request.headers.get("user")
         try:
             spamnb = self._filters.for_user(user)
         except SettingsError:
             raise RequestError("EX_NOUSER", "bad user name") from None
         size = request.size()
         data = gathered(request.pieces())
-        about = f"{request.verb} user={(user or '-')[:64]} size={size}"
         if request.verb == "TELL":
             done, outcome = _tell(spamnb, request, data)
-            return _Answer([reply_head(done)], f"{about} {outcome}")
+            if done:
+                self._tally.lesson(outcome.partition("=")[0] if "DidSet" in done else "forget")
+            return _Answer([reply_head(done)], f"TELL {about(data, user, size)} {outcome}")
         result = or_unsure(lambda: spamnb.classify(data))
         record = spamnb.recorder(data, result)
-        reason = f" reason={result.reason}" if result.reason else ""
-        line = f"{about} verdict={result.verdict} score={result.points:.1f}{reason}"
+        self._tally.verdict(result, time.perf_counter() - started)
+        line = f"{request.verb} {verdict_line(data, user, size, result)}"
         return _Answer(_verdict_reply(request, result), line, record)
 
-
-async def _refuse(client: Client, error: RequestError, linger_seconds: float) -> None:
-    log.to_stderr(f"refused: {error}")
-    with suppress(OSError):
-        await client.send([error_reply(error)])
-    await client.hang_up(linger_seconds)
+    async def _refuse(self, client: Client, error: RequestError, linger_seconds: float) -> None:
+        self._tally.error()
+        log.to_stderr(f"refused: {error}")
+        with suppress(OSError):
+            await client.send([error_reply(error)])
+        await client.hang_up(linger_seconds)
 
 
 def _tell(spamnb: Filter, request: Request, data: bytes) -> tuple[dict[str, str], str]:

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 
 from spamnb.errors import DamagedStoreError, StoreError, describe
 from spamnb.private import make_folders, private_replacement, sweep_drafts
-from spamnb.store import locks, schema
+from spamnb.store import locks, replicas, schema
 
 _READ_TIMEOUT_SECONDS = 2
 _WRITE_TIMEOUT_SECONDS = 60
@@ -120,6 +120,8 @@ def create(path: str) -> None:
 
 def empty_log(connection: sqlite3.Connection, seconds: float = _READ_TIMEOUT_SECONDS) -> bool:
     """Until this has worked, both the log and the file may hold what was erased."""
+    if replicas.is_replicated(connection):  # Litestream empties the log, once it has read it
+        return True
     connection.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
     try:
         return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
@@ -139,6 +141,8 @@ def close_writer(connection: sqlite3.Connection, path: str) -> None:
 
 def _prepare_writer(connection: sqlite3.Connection, path: str, found: int) -> None:
     connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
+    if replicas.is_replicated(connection):  # a lesson acknowledged to a follower must last
+        connection.execute("PRAGMA synchronous = FULL")
     if found < schema.FORMAT or connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
         with locks.turn(path):
             connection.execute("PRAGMA journal_mode = WAL")

@@ -4,7 +4,8 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
@@ -52,6 +53,7 @@ class History:
         self._path, self._days = path, days
         self._lock = threading.Lock()
         self._recorder: tuple[sqlite3.Connection, int] | None = None
+        self._close: Callable[[], object] = lambda: None
 
     @property
     def is_on(self) -> bool:
@@ -62,7 +64,10 @@ class History:
         with self._lock, self._named_errors():
             if not self._recorder or self._recorder[1] != _inode(self._path):
                 self._close()
+                self._recorder = None
                 self._recorder = self._connect(_DELIVERY_WAIT_SECONDS), _inode(self._path)
+                # A connection that is merely dropped lingers until the next garbage collection.
+                self._close = weakref.finalize(self, self._recorder[0].close)
             with self._recorder[0] as connection:
                 connection.execute("INSERT INTO deliveries VALUES (?, ?, ?, ?, ?, ?, ?)", delivery)
                 connection.execute(
@@ -99,11 +104,7 @@ class History:
     def close(self) -> None:
         with self._lock:
             self._close()
-
-    def _close(self) -> None:
-        if self._recorder:
-            self._recorder[0].close()
-        self._recorder = None
+            self._recorder = None
 
     def _start(self, days: float | None = None) -> float:
         return time.time() - min(self._days, self._days if days is None else days) * _DAY_SECONDS

@@ -108,6 +108,8 @@ CREATE INDEX sightings_waiting ON sightings (due) WHERE due IS NOT NULL;
 CREATE INDEX sightings_gone ON sightings (gone) WHERE gone IS NOT NULL;
 CREATE TABLE correspondents (address TEXT PRIMARY KEY, is_own INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE filing (seen REAL NOT NULL, sign TEXT NOT NULL, messages INTEGER NOT NULL);
+CREATE TABLE heartbeat (time REAL NOT NULL);
+INSERT INTO heartbeat VALUES (0);
 CREATE TABLE filings (
     account TEXT NOT NULL,
     digest BLOB NOT NULL,
@@ -126,6 +128,7 @@ CREATE TEMP VIEW messages AS SELECT *, 1 AS is_outdated, rowid AS rowid FROM mai
 CREATE TEMP VIEW totals AS SELECT revision, spam, ham, words, spam + ham AS unfitted, trained_at,
     0 AS fitted_over, spam AS outdated_spam, ham AS outdated_ham FROM main.totals;
 CREATE TEMP VIEW correspondents AS SELECT '' AS address, 0 AS is_own WHERE 0;
+CREATE TEMP VIEW heartbeat AS SELECT 0 AS time;
 CREATE TEMP VIEW dismissed AS SELECT *, NULL AS is_spam FROM main.dismissed;
 """
 }

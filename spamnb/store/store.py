@@ -3,13 +3,14 @@
 import os
 import sqlite3
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 
 from spamnb.errors import StoreChangedError, StoreError
 from spamnb.settings import IN_MEMORY
-from spamnb.store import files, locks, schema
+from spamnb.store import files, locks, replicas, schema
 from spamnb.store.session import Session
 
 # Past this, the words kept in memory between a bulk writer's transactions are dropped.
@@ -35,6 +36,7 @@ class Store:
     def create(self) -> None:
         """Make the store, unless it exists."""
         with files.named_errors(self.path):
+            replicas.refuse_follower(self.path)
             if not self.exists():
                 files.create(self.path)
 
@@ -129,13 +131,11 @@ class Store:
     @contextmanager
     def _transaction_on(self, link: "_Link") -> Iterator[sqlite3.Connection]:
         with link.lock, files.named_errors(self.path):
-            connection = link.connect()
-            connection.execute("BEGIN")
+            connection = link.begin()
             try:
                 yield connection
             finally:
-                connection.rollback()
-                if link.was_disturbed():
+                if not link.end():
                     raise StoreChangedError(f"{self.path}: written to while it was read; try again")
 
 
@@ -193,6 +193,7 @@ class _Link:
         # Set while the file is read without SQLite's locks, or in an older format.
         self._unlocked_at: tuple[int, int] | None = None
         self._format = schema.FORMAT
+        self._home, self._is_follower = path, False
         self._session: Session | None = None
         self._close: Callable[[], object] = lambda: None
 
@@ -213,6 +214,38 @@ class _Link:
             self._close = weakref.finalize(self, connection.close)
         self._connection, self._format = connection, schema.format_of(connection, self._path)
         return connection
+
+    def begin(self) -> sqlite3.Connection:
+        """Start a transaction for reading. On a follower it waits for an update to be whole."""
+        while copy := replicas.current_copy(self._home):
+            self.close()
+            self._is_follower, self._path = True, copy
+            try:
+                connection = self.connect()
+                connection.execute("BEGIN")
+                connection.execute("PRAGMA schema_version")  # takes the lock that Litestream heeds
+                if replicas.is_whole(self._path):
+                    return connection
+            except BaseException:
+                self.close()
+                if replicas.current_copy(self._home) == copy:
+                    raise
+            self.close()
+            time.sleep(0.002)
+        self._is_follower, self._path = False, self._home
+        connection = self.connect()
+        connection.execute("BEGIN")
+        return connection
+
+    def end(self) -> bool:
+        """Finish reading, and say whether what was read can be trusted."""
+        assert self._connection
+        self._connection.rollback()
+        is_sound = not self.was_disturbed()
+        # An open connection can lock Litestream out, and wouldn't notice all that it writes.
+        if self._is_follower:
+            self.close()
+        return is_sound
 
     def is_current(self) -> bool:
         assert self._connection

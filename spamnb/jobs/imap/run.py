@@ -31,6 +31,7 @@ from spamnb.store.filings import Filing, Filings
 from spamnb.store.session import Session
 from spamnb.store.sightings import Sightings
 from spamnb.store.store import Store
+from spamnb.store.views import view_of
 
 _TURN_SECONDS, _TURN_POLL_SECONDS = 30, 0.05
 # How far the server's clock may be from this one.
@@ -141,6 +142,9 @@ class Visit:
         return "spam" if "moved" in states else "passed" if "passed" in states else item.mark
 
     def _file(self, report: Report, looked_before: float) -> None:
+        with self._store.reading() as session, view_of(session) as view:
+            if view.totals.missing_classes and not self._judge.settings.block:
+                return  # the mail gets its verdict once there can be one
         new, seen_to = self._awaiting_verdict()
         spam: dict[Filing, Spam] = {}
         records = []
@@ -154,12 +158,11 @@ class Visit:
                 spam[new[key]] = Spam(*sender_and_subject(parse(mail.data)), result.probability)
             else:
                 seen_to.append(new[key])
-        for each in self._maybe_rescued(list(spam), looked_before):
-            seen_to.append(each)
+        rescued = self._maybe_rescued(list(spam), looked_before)
+        for each in rescued:
             del spam[each]
-        if self._dry_run:
-            report.moved.extend(spam.values())
-            return
+        # The signs of a rescue show only once, so even a dry run has to note it.
+        seen_to = rescued if self._dry_run else seen_to + rescued
         for record in records:
             record()
         if seen_to or spam:
@@ -167,7 +170,9 @@ class Visit:
                 filings = Filings(session.connection)
                 filings.record(each._replace(state="passed") for each in seen_to)
                 filings.drop_unsighted()
-        if spam:
+        if self._dry_run:
+            report.moved.extend(spam.values())
+        elif spam:
             moved, refusal = self._mover.move(list(spam))
             report.moved.extend(told for each, told in spam.items() if each.key in moved)
             if refusal:
@@ -200,10 +205,13 @@ class Visit:
         """Mail that left Junk before any run had read it there may be among these."""
         gone = self._junk.departures
         # Some servers number a whole account in one sequence, and so gaps mean nothing.
-        if gone.listed or self._junk.look.next_uid == self.inbox.look.next_uid:
+        if self._junk.look.next_uid == self.inbox.look.next_uid:
             return []
-        if len(spam) <= gone.passing - self.inbox.departures.listed:
-            return spam
+        was_emptied = gone.listed and not self._junk.look.uids
+        if gone.passing and spam and not was_emptied:
+            # A rescued message has had to wait for its reader, so it is among the oldest.
+            latest = sorted(each.arrived for each in spam)[: gone.passing][-1]
+            return [each for each in spam if each.arrived <= latest]
         return [
             each for each in spam if gone.older and each.arrived < looked_before - _SKEW_SECONDS
         ]

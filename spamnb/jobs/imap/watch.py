@@ -7,7 +7,7 @@ from threading import Event, Thread
 
 from spamnb.account import Account
 from spamnb.jobs.imap.run import Job, Report, Visit, failure
-from spamnb.sources.imap.connection import connected
+from spamnb.sources.imap.connection import connected, idle
 from spamnb.sources.imap.mailbox import Mailbox
 
 # IDLE reports on the inbox alone, so the other folders are looked at this often.
@@ -52,8 +52,7 @@ def _changes(inbox: Mailbox, end: float) -> bool:
         return time.monotonic() < end
     while (left := end - time.monotonic()) > 0:
         if client.has_capability("IDLE"):
-            client.idle()
-            news = client.idle_check(left) + client.idle_done()[1]
+            news = idle(client, left)
         else:
             time.sleep(_POLL_SECONDS)
             news = client.noop()[1]

@@ -41,6 +41,16 @@ def connected(account: Account) -> Iterator[IMAPClient]:
                 client.shutdown()
 
 
+def idle(client: IMAPClient, seconds: float) -> list[tuple[object, ...]]:
+    """Wait for the server to say something about the open folder."""
+    client.idle()
+    # What came in one packet with the go-ahead is already buffered, where polling can't see it.
+    client._poll_socket = lambda *_: True
+    news = client.idle_check(0)
+    del client._poll_socket
+    return [*(news or client.idle_check(seconds)), *client.idle_done()[1]]
+
+
 def _secured(account: Account) -> IMAPClient:
     try:
         context = ssl.create_default_context(cafile=account.ca_file)

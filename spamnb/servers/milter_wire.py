@@ -1,0 +1,97 @@
+"""Packets of Sendmail's milter protocol, versions 2 to 6, as libmilter's mfdef.h defines them."""
+
+import struct
+from typing import NamedTuple
+
+from spamnb.servers.client import Client
+
+ABORT, BODY, CONNECT, MACROS, END, HELO, NEXT_CONNECTION, HEADER = b"ABCDEHKL"
+MAIL, END_OF_HEADERS, NEGOTIATE, QUIT, RECIPIENT = b"MNOQR"
+
+_VERSION = 6
+_MAY_ADD_HEADERS, _MAY_CHANGE_HEADERS = 0x01, 0x10
+# Waiting for an answer to each header would take longer than scoring does.
+_UNANSWERED = {HEADER: 0x80, END_OF_HEADERS: 0x40000, BODY: 0x80000}
+_KEEPS_SPACES = 0x100000
+# The largest that a mail server can be set to send.
+_MAX_PACKET_BYTES = (1 << 20) + 1024
+
+
+class ProtocolError(Exception):
+    pass
+
+
+class Terms(NamedTuple):
+    """What both sides have agreed to."""
+
+    version: int = 2
+    actions: int = 0
+    steps: int = 0
+
+    @staticmethod
+    def agreed(offer: bytes) -> "Terms":
+        if len(offer) < 12:
+            raise ProtocolError("short milter negotiation")
+        version, actions, steps = struct.unpack_from("!III", offer)
+        return Terms(
+            min(version, _VERSION),
+            actions & (_MAY_ADD_HEADERS | _MAY_CHANGE_HEADERS),
+            steps & (_KEEPS_SPACES | sum(_UNANSWERED.values())),
+        )
+
+    @property
+    def keeps_spaces(self) -> bool:
+        """Whether a header's value includes the space after its colon."""
+        return bool(self.steps & _KEEPS_SPACES)
+
+    def reply(self) -> bytes:
+        return _packet(b"O", struct.pack("!III", *self))
+
+    def go_on(self, command: int) -> bytes:
+        return b"" if self.steps & _UNANSWERED.get(command, 0) else _packet(b"c")
+
+    def removal(self, name: str, occurrence: int) -> bytes:
+        return _header(b"m", occurrence, name, "") * bool(self.actions & _MAY_CHANGE_HEADERS)
+
+    def insertion(self, name: str, value: str) -> bytes:
+        """At the very top, above the mail server's own Received line."""
+        value = " " * self.keeps_spaces + value
+        return _header(b"i", 0, name, value) * bool(self.actions & _MAY_ADD_HEADERS)
+
+
+class Packets:
+    def __init__(self, client: Client) -> None:
+        self._client, self._buffer = client, bytearray()
+
+    async def next(self) -> tuple[int, bytes]:
+        """A command and its data. The end of input reads as QUIT."""
+        buffer = self._buffer
+        while len(buffer) < 4 or len(buffer) < 4 + self._length():
+            if not (piece := await self._client.receive()):
+                return QUIT, b""
+            buffer += piece
+        end = 4 + self._length()
+        command, data = buffer[4], bytes(buffer[5:end])
+        del buffer[:end]
+        return command, data
+
+    def _length(self) -> int:
+        if not 0 < (length := int.from_bytes(self._buffer[:4])) <= _MAX_PACKET_BYTES:
+            raise ProtocolError("not a milter packet")
+        return length
+
+
+def strings(data: bytes) -> list[str]:
+    return data.decode("utf-8", "surrogateescape").split("\0")
+
+
+def rejection(text: str) -> bytes:
+    return _packet(b"y", f"550 5.7.1 {text}\0".encode())
+
+
+def _header(action: bytes, index: int, name: str, value: str) -> bytes:
+    return _packet(action, index.to_bytes(4) + f"{name}\0{value}\0".encode("ascii", "replace"))
+
+
+def _packet(action: bytes, data: bytes = b"") -> bytes:
+    return (len(data) + 1).to_bytes(4) + action + data

@@ -1,0 +1,176 @@
+"""Running a server for a site: workers, metrics, systemd, and followers through Litestream."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import threading
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+from helpers import (
+    HAM,
+    SPAM,
+    SPAMNB,
+    counts,
+    json_lines,
+    needs,
+    run,
+    running,
+    wait_for,
+    wait_until_listening,
+)
+from prometheus_client.parser import text_string_to_metric_families
+from recipes import RECIPES, free_port
+from synthetic import message
+
+from spamnb import Filter, StoreError
+
+LESSON = "Set: local\r\nMessage-class: spam\r\n"
+
+
+def ask(address, verb, mail, headers=""):
+    with socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(30), client.connect(str(address))
+        head = f"{verb} SPAMC/1.5\r\n{headers}Content-length: {len(mail)}\r\n\r\n"
+        client.sendall(head.encode() + mail)
+        return client.makefile("rb").read()
+
+
+def scraped(port):
+    text = build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/metrics").read().decode()
+    samples = (s for family in text_string_to_metric_families(text) for s in family.samples)
+    return {"".join([each.name, *each.labels.values()]): each.value for each in samples}
+
+
+def test_workers_are_replaced_and_their_metrics_add_up(trained, serve):
+    server = serve("--workers", "2", "--allow-learning", "--metrics-port", str(port := free_port()))
+    children = Path(f"/proc/{server.pid}/task/{server.pid}/children")
+    for _ in range(2):
+        assert all(b"True" in ask(server.socket, "CHECK", SPAM) for _ in range(10))
+        before = children.read_text().split()
+        os.kill(int(before[0]), signal.SIGKILL)
+        wait_for(lambda before=before: {*children.read_text().split()} - {*before})
+    ask(server.socket, "TELL", SPAM, LESSON), ask(server.socket, "NONSENSE", b"")
+    got = scraped(port)
+    assert got["spamnb_verdicts_totalspam"] == got["spamnb_latency_seconds_count"] == 20
+    assert got["spamnb_lessons_totalspam"] == got["spamnb_errors_total"] == 1
+    assert 0 <= got["spamnb_model_age_seconds"] < 60
+    server.terminate()
+    assert server.wait(20) == 0 and not server.socket.exists()
+
+
+def test_only_listed_networks_may_connect(trained, serve):
+    server = serve("--port", str(port := free_port()), "--allow-from", "127.0.0.2/32")
+    for source, reply in (("127.0.0.2", b"SPAMD"), ("127.0.0.1", b"")):
+        with socket.create_connection(("127.0.0.1", port), 9, (source, 0)) as client:
+            client.sendall(b"PING SPAMC/1.5\r\n\r\n" * bool(reply))
+            assert client.recv(5) == reply
+    assert "refused 127.0.0.1" in server.log.read_text()
+
+
+def test_socket_activation_and_readiness(trained, public, db):
+    notify = f"--setenv=NOTIFY_SOCKET={public}/notify"
+    command = [needs("systemd-socket-activate"), "-l", public / "s", notify, SPAMNB, "serve"]
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(f"{public}/notify"), manager.settimeout(30)
+        with running(*command, "--db", db):
+            wait_until_listening(public / "s")
+            assert manager.recv(99) == b"READY=1" and b"True" in ask(public / "s", "CHECK", SPAM)
+
+
+class Host:
+    """Litestream and a server, which are killed and started together."""
+
+    def __init__(self, db, litestream, options):
+        self.db, self.socket = db, Path(f"{db}.sock")
+        serve = [SPAMNB, "serve", "--db", db, "--socket", self.socket, "--allow-learning", *options]
+        self._commands = [litestream, serve]
+        self.start()
+
+    def start(self):
+        quiet = {"stderr": subprocess.DEVNULL}
+        self.processes = [subprocess.Popen(self._commands[0], **quiet)]
+        wait_for(
+            lambda: self.db.exists() and (self.db.name == "0" or Path(f"{self.db}-txid").exists())
+        )
+        self.processes.append(subprocess.Popen(self._commands[1], **quiet))
+        wait_until_listening(self.socket)
+        self.lives = object()
+
+    def kill(self):
+        self.lives = None
+        for process in self.processes:
+            process.kill(), process.wait()
+
+
+def test_a_primary_and_two_followers(trained, public, db):
+    replica, port = public / "replica", free_port()
+    with ExitStack() as stack:
+        primary = Host(
+            Path(shutil.copy(db, public / "0")),
+            [needs("litestream"), "replicate", public / "0", f"file://{replica}"],
+            [],
+        )
+        stack.callback(primary.kill)
+        wait_for(lambda: list(replica.glob("**/*.ltx")))
+        hosts = [primary]
+        for name, more in (("1", ["--metrics-port", str(port)]), ("2", [])):
+            restore = [RECIPES / "litestream" / "follow", public / name, f"file://{replica}"]
+            hosts.append(Host(public / name, restore, ["--primary", primary.socket, *more]))
+            stack.callback(hosts[-1].kill)
+        failures, answers, stop = [], [], threading.Event()
+
+        def load():
+            while not stop.wait(0.005):
+                for host in hosts:
+                    life, reply = host.lives, b""
+                    with suppress(OSError):
+                        reply = ask(host.socket, "SYMBOLS", HAM)
+                    if life and host.lives is life:
+                        (answers if b"SPAMNB_HAM" in reply else failures).append(reply)
+
+        (thread := threading.Thread(target=load)).start()
+        stack.callback(lambda: (stop.set(), thread.join()))
+        taught = 0
+        for victim in hosts:
+            victim.kill()
+            for host in (each for each in hosts if each is not victim):
+                reply = ask(host.socket, "TELL", message("spam", 5000 + taught), LESSON)
+                assert (b"the primary is away" if victim is primary else b"DidSet") in reply
+                taught += b"DidSet" in reply
+            time.sleep(1.5)
+            victim.start()
+            for host in hosts:
+                wait_for(lambda it=host, n=taught: counts(Filter(it.db)) == (60 + n, 60), 10)
+        assert not failures and len(answers) > 100
+        assert scraped(port)["spamnb_follower_lag_seconds"] < 20
+        assert json_lines("status", "--db", hosts[1].db)[0]["seconds_behind"] < 20
+        assert (
+            b"teach the primary"
+            in run("train", "--db", hosts[1].db, "--spam", "-", input=SPAM, status=3).stderr
+        )
+    for position in public.glob("1-*txid"):
+        position.unlink()
+    with Filter(hosts[1].db) as promoted:
+        assert promoted.learn(SPAM, "spam") == "new" and promoted.check() == []
+
+
+def test_half_an_update_is_never_scored_from(trained, db):
+    Path(f"{db}-txid").touch()
+    assert trained.classify(SPAM).verdict == "spam"
+    os.utime(f"{db}-txid", (1, 1))
+    with pytest.raises(StoreError, match="cut short"):
+        trained.classify(SPAM)
+
+
+def test_a_follower_scores_on_while_the_replica_is_away(trained, db, public):
+    needs("litestream"), Path(f"{db}-txid").touch()
+    for _ in range(2):
+        follow = RECIPES / "litestream" / "follow"
+        assert run(db, f"file://{public}/gone", program=follow, status=None).returncode
+        assert trained.classify(SPAM).verdict == "spam"
