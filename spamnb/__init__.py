@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from spamnb.engine.classifier import Result
     from spamnb.filter import Filter
     from spamnb.sources.folders import Skipped
+    from spamnb.sources.table import Table
     from spamnb.tables import NaiveBayes
+    from spamnb.text import Text
 
 __version__ = "0.2.0"
 __all__ = [
@@ -21,6 +23,8 @@ __all__ = [
     "Skipped",
     "SpamnbError",
     "StoreError",
+    "Table",
+    "Text",
 ]
 
 # Loaded on first use: a process started for each message pays for every import.
@@ -29,6 +33,8 @@ _HOMES = {
     "NaiveBayes": "tables",
     "Result": "engine.classifier",
     "Skipped": "sources.folders",
+    "Table": "sources.table",
+    "Text": "text",
 }
 
 

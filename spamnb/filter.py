@@ -7,18 +7,20 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar
 
-from spamnb.engine.classifier import Classifier, Explanation, Result
+from spamnb.engine.classifier import Classifier, Explanation, Result, unsure
 from spamnb.engine.trust import Trust
 from spamnb.errors import MailboxError, SettingsError, StoreChangedError, StoreError
-from spamnb.features import Reading, features, read
+from spamnb.features import Reading, features, read, read_text
 from spamnb.mail.content import refusal
 from spamnb.mail.enclosed import as_learnt, as_scored
 from spamnb.settings import IN_MEMORY, Settings, StrPath, as_paths, checked, load_settings
 from spamnb.store import replicas
 from spamnb.store.store import open_store
 from spamnb.store.views import View, view_of
+from spamnb.text import Text
 
 if TYPE_CHECKING:
     from spamnb.engine.learner import Outcome
@@ -31,12 +33,15 @@ if TYPE_CHECKING:
     from spamnb.sources.folders import Skipped
     from spamnb.sources.imap.mailbox import Progress as FetchProgress
     from spamnb.sources.reader import Mail
+    from spamnb.sources.table import Table
     from spamnb.store.history import History
     from spamnb.store.session import Session
 
     Paths = StrPath | Iterable[StrPath]
 
 Value = TypeVar("Value")
+
+_READ_AHEAD = 256
 
 
 class Filter:
@@ -77,7 +82,23 @@ class Filter:
         )
 
     def classify(self, message: bytes | str) -> Result:
-        return self._classify([read(as_scored(_bytes(message)))])[0]
+        return self._classify([_reading(message)])[0]
+
+    def classify_many(self, messages: Iterable[bytes | str]) -> Iterator[Result]:
+        """A result for each, in order. It reads a few hundred ahead."""
+        readings = map(_reading, messages)
+        while batch := list(islice(readings, _READ_AHEAD)):
+            yield from self._classify(batch)
+
+    def classify_table(self, table: Table) -> Iterator[Result]:
+        """A result for each row as it arrives. One that can't be read is Unsure with the cause."""
+        from spamnb.sources.table import row_batches
+
+        for rows in row_batches(table, needs_label=False):
+            for row, result in zip(
+                rows, self._classify([read_text(r.text) for r in rows]), strict=True
+            ):
+                yield (unsure(row.problem) if row.problem else result)._replace(source=row.source)
 
     def classify_paths(
         self, paths: Paths, *, one_per_file: bool = False
@@ -122,9 +143,8 @@ class Filter:
     def delivered(self, message: bytes | str) -> Delivered | None:
         """What was said of this message when it was last delivered."""
         from spamnb.jobs.history import delivered
-        from spamnb.mail.identity import digest
 
-        key = digest(as_learnt(_bytes(message)))
+        key = _digest(message)
         with suppress(StoreError):  # `history` will say what is wrong with it
             return next(iter(list(delivered(self._history, self._store, digest=key))), None)
         return None
@@ -148,7 +168,7 @@ class Filter:
                 replicas.beat(connection)
 
     def explain(self, message: bytes | str) -> Explanation:
-        reading = read(as_scored(_bytes(message)))
+        reading = _reading(message)
 
         def job(classifier: Classifier, view: View, own: Session) -> Explanation:
             parts = classifier.explain(view, reading)
@@ -158,20 +178,38 @@ class Filter:
 
     @staticmethod
     def tokens(message: bytes | str) -> list[str]:
-        return sorted(features(as_scored(_bytes(message))))
+        return sorted(_reading(message).features)
 
     def learn(self, message: bytes | str, label: str, *, automatic: bool = False) -> Outcome:
         """Learn a message as "spam" or "ham". An `automatic` label never overrides another."""
         from spamnb.engine import learner
         from spamnb.mail.identity import digest
 
-        if reason := refusal(data := _bytes(message)):
+        if isinstance(message, Text) and message.strip():
+            key, words = _digest(message), read_text(message).features
+        elif reason := refusal(data := _bytes(message)):
             raise MailboxError(f"the message can't be learnt: {reason}")
-        parsed, now = as_learnt(data), time.time()
+        else:
+            key, words = digest(parsed := as_learnt(data)), features(parsed)
+        now = time.time()
         origin: Any = "auto" if automatic else "hand"
-        lesson = learner.Lesson(digest(parsed), features(parsed), _is_spam(label), origin, now, now)
+        lesson = learner.Lesson(key, words, _is_spam(label), origin, now, now)
         with self._store.writing() as session:
             return learner.learn(session, lesson)
+
+    def learn_texts(self, labelled: Iterable[tuple[str, str]], *, force: bool = False) -> Summary:
+        """Learn pairs of a plain text and its label, as `train` learns folders."""
+        from spamnb.jobs.texts import learn_rows
+        from spamnb.sources.table import Row
+
+        rows = (Row(f"text {n}", Text(it[0]), _is_spam(it[1])) for n, it in enumerate(labelled, 1))
+        return learn_rows(self._store, rows, force)
+
+    def train_table(self, table: Table, *, force: bool = False) -> Summary:
+        from spamnb.jobs.texts import learn_rows
+        from spamnb.sources.table import row_batches
+
+        return learn_rows(self._store, chain.from_iterable(row_batches(table, True)), force)
 
     def moved(self, message: bytes | str, to: str, source: str | None = None) -> Outcome | None:
         """Learn from a person's move between folders of these names, if it says anything."""
@@ -183,9 +221,8 @@ class Filter:
     def forget(self, message: bytes | str, label: str | None = None) -> bool:
         """Take a message out if it was learnt (under `label`, if given), and say if it was."""
         from spamnb.jobs.train import dismiss
-        from spamnb.mail.identity import digest
 
-        digests = [digest(as_learnt(_bytes(message)))]
+        digests = [_digest(message)]
         was_known = bool(dismiss(self._store, digests, time.time(), _only_class(label)))
         self._history.remove(digests)
         return was_known
@@ -256,14 +293,15 @@ class Filter:
         ham: Paths = (),
         *,
         index: StrPath | None = None,
+        table: Table | None = None,
         feedback: str = "all",
     ) -> Evaluation:
         """Score and then learn each message in turn, in a scratch store."""
         from spamnb.jobs.evaluate.run import evaluate
 
-        if index is not None and (spam or ham):
-            raise SettingsError("give either an index or folders, not both")
-        return evaluate(self._with_folders(spam, ham), index, feedback)
+        if (index is not None) + bool(spam or ham) + bool(table) > 1:
+            raise SettingsError("give either an index or folders or a table, not both")
+        return evaluate(self._with_folders(spam, ham), index, table, feedback)
 
     def stats(self, telling: int = 10) -> dict[str, Any]:
         from spamnb.jobs.stats import stats
@@ -376,7 +414,19 @@ def _in_worker(settings: Settings, mails: list[Mail]) -> list[Result]:
 _workers_filter = cache(Filter._on)
 
 
+def _reading(message: bytes | str) -> Reading:
+    return read_text(message) if isinstance(message, Text) else read(as_scored(_bytes(message)))
+
+
+def _digest(message: bytes | str) -> bytes:
+    from spamnb.mail.identity import digest, text_digest
+
+    return text_digest(message) if isinstance(message, Text) else digest(as_learnt(_bytes(message)))
+
+
 def _bytes(message: object) -> bytes:
+    if isinstance(message, Text) and message.strip():
+        raise MailboxError("plain text has no headers to mark; use classify")
     if isinstance(message, str):
         return message.encode("utf-8", "surrogateescape")
     if not isinstance(message, bytes | bytearray | memoryview):

@@ -15,10 +15,10 @@ from spamnb.model import parameters
 
 # Today's (1−ROCA)%, spam missed and ham misfiled. A fifth more fails, or one more misfiled ham.
 TODAY = {
-    "online": (0.134, 758, 2),
-    "corrections": (0.134, 758, 2),
-    "stale": (0.113, 89, 2),
-    "small": (2.16, 302, 1),
+    "online": (0.153, 671, 3),
+    "corrections": (0.127, 776, 3),
+    "stale": (0.112, 102, 1),
+    "small": (2.14, 216, 2),
 }
 
 

@@ -14,6 +14,7 @@ from spamnb.cli.options import (
     warn_of,
 )
 from spamnb.cli.outputs import echo_table, refuse_to_overwrite
+from spamnb.cli.texts import Input, table_options
 from spamnb.errors import printable
 from spamnb.jobs.evaluate.strictness import STRICTNESS_COLUMNS
 from spamnb.private import open_private
@@ -32,6 +33,7 @@ from spamnb.settings import FEEDBACKS
 )
 @click.option("--scores", type=PATH, help="Write a JSON line for each message to this file.")
 @click.option("--report", type=PATH, help="Write an HTML page with charts to this file.")
+@table_options
 @store_options
 @scoring_options
 def evaluate_command(
@@ -49,15 +51,17 @@ def evaluate_command(
     Example:
       spamnb evaluate --spam ~/Maildir/.Junk --ham ~/Maildir --report report.html
     """
+    table = Input(options, spam or ham or index).table
     spamnb = open_filter(options)
     inputs = [*(spam + ham or spamnb.settings.spam + spamnb.settings.ham), *filter(None, [index])]
+    inputs += [str(table.path)] if table else []
     for output in filter(None, (scores, report)):
         refuse_to_overwrite(output, [*inputs, spamnb.settings.store])
     with ExitStack() as stack:
         # Opened first, so that a wrong path doesn't waste the run.
         scores_file = stack.enter_context(open_private(scores)) if scores else None
         report_file = stack.enter_context(open_private(report)) if report else None
-        evaluation = spamnb.evaluate(spam, ham, index=index, feedback=feedback)
+        evaluation = spamnb.evaluate(spam, ham, index=index, table=table, feedback=feedback)
         if scores_file:
             evaluation.write_scores(scores_file)
         if report_file:

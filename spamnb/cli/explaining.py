@@ -6,16 +6,17 @@ from typing import Any
 import click
 
 from spamnb.cli.options import PATH, open_filter, scoring_options, store_options
+from spamnb.cli.texts import Input, text_options
 from spamnb.engine.classifier import Explanation, Result
 from spamnb.errors import printable
 from spamnb.features.groups import GROUPS, group_of
 from spamnb.jobs.history import Delivered
 from spamnb.sources.folders import STDIN
-from spamnb.sources.pipeline import only_message
 
 
 @click.command("explain")
 @click.argument("path", default=STDIN, type=PATH)
+@text_options
 @store_options
 @scoring_options
 @click.option("--top", default=15, show_default=True, type=click.IntRange(0), help="Words to list.")
@@ -27,7 +28,8 @@ def explain_command(path: str, top: int, as_json: bool, **options: Any) -> None:
     Example:
       spamnb explain message.eml
     """
-    spamnb, message = open_filter(options), only_message(path).data
+    given = Input(options)
+    spamnb, message = open_filter(options), given.only(path)
     parts, delivered = spamnb.explain(message), spamnb.delivered(message)
     sums = dict.fromkeys(GROUPS, 0.0)
     for each in parts.words:

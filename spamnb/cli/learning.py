@@ -1,5 +1,6 @@
 """`spamnb train`, `retrain`, `moved` and `forget`."""
 
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,9 +11,11 @@ import click
 
 from spamnb.cli.options import PATH, folder_options, open_filter, store_options, warn_of
 from spamnb.cli.process import EXIT_ERROR
+from spamnb.cli.texts import Input, text_and_table_options, text_options
 from spamnb.errors import MailboxError, printable
+from spamnb.filter import Filter
 from spamnb.jobs.summary import Summary
-from spamnb.jobs.train import Progress
+from spamnb.jobs.train import HAND_PATHS, Progress
 from spamnb.sources.folders import STDIN, SUBFOLDER
 from spamnb.sources.pipeline import only_message
 
@@ -31,6 +34,7 @@ _attached_option = click.option(
 @_sent_option
 @store_options
 @_attached_option
+@text_and_table_options
 @click.option("--force", is_flag=True, help="Let folders overrule corrections and forget.")
 @click.option("-q", "--quiet", is_flag=True, help="No summary.")
 def train_command(
@@ -54,10 +58,15 @@ def train_command(
         raise click.UsageError(f"is {more[0]!r} spam or ham? Put --spam or --ham before each path.")
     # As a shell's wildcard leaves them.
     spam, ham = (spam + more, ham) if spam else (spam, ham + more)
-    with _progress_bar(not quiet and STDIN not in spam + ham) as progress:
-        summary = open_filter(options).train(
-            spam, ham, progress, sent=sent, attached=attached, force=force
-        )
+    given = Input(options, spam or ham or sent)
+    spamnb = open_filter(options)
+    if given.table:
+        summary = spamnb.train_table(given.table, force=force)
+    elif given.is_text:
+        summary = _learn_texts(spamnb, given, {"ham": ham, "spam": spam}, force)
+    else:
+        with _progress_bar(not quiet and STDIN not in spam + ham) as progress:
+            summary = spamnb.train(spam, ham, progress, sent=sent, attached=attached, force=force)
     for error in summary.errors:
         warn_of(error)
     if not quiet:
@@ -122,6 +131,7 @@ def moved_command(to: str, source: str | None, **options: Any) -> None:
 @click.argument("paths", nargs=-1, type=PATH)
 @store_options
 @_attached_option
+@text_options
 def forget_command(paths: tuple[str, ...], attached: bool, **options: Any) -> int:
     """Take the messages in PATHS, or on stdin, out of the store.
 
@@ -129,11 +139,32 @@ def forget_command(paths: tuple[str, ...], attached: bool, **options: Any) -> in
     Example:
       spamnb forget message.eml
     """
-    summary = open_filter(options).forget_paths(paths or STDIN, attached=attached)
+    given, summary = Input(options), Summary()
+    spamnb = open_filter(options)
+    if given.is_text:
+        known = [spamnb.forget(text) for _, text in given.texts(paths or [STDIN])]
+        summary.forgotten, summary.unknown = known.count(True), known.count(False)
+    else:
+        summary = spamnb.forget_paths(paths or STDIN, attached=attached)
     for error in summary.errors:
         warn_of(error)
     click.echo(f"{summary.forgotten} forgotten, {summary.unknown} not known")
     return EXIT_ERROR if summary.errors else 0
+
+
+def _learn_texts(
+    spamnb: Filter, given: Input, paths: dict[str, tuple[str, ...]], force: bool
+) -> Summary:
+    """As with mail, a few texts that are named one by one are corrections."""
+    if not (named := paths["ham"] + paths["spam"]):
+        raise click.UsageError("--text needs --spam or --ham")
+    texts = ((text, label) for label in paths for _, text in given.texts(paths[label]))
+    if len(named) > HAND_PATHS or any(map(os.path.isdir, named)):
+        return spamnb.learn_texts(texts, force=force)
+    summary = Summary()
+    for text, label in list(texts):
+        summary.record(label == "spam", spamnb.learn(text, label))
+    return summary
 
 
 def show_summary(summary: Summary) -> None:

@@ -20,7 +20,7 @@ PATH = click.Path(readable=False, allow_dash=True)
 _DEFAULTS = Settings._field_defaults
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def apply(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -29,14 +29,14 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return apply
 
 
-store_options = _together(
+store_options = together(
     click.option(
         "--db", type=PATH, help="The store. [default: $SPAMNB_DB, else in the XDG data folder]"
     ),
     click.option("--user", metavar="NAME", help="Use this person's store."),
     click.option("--config", type=PATH, help="A TOML file of settings."),
 )
-scoring_options = _together(
+scoring_options = together(
     click.option(
         "--spam-cutoff",
         type=float,
@@ -52,7 +52,7 @@ scoring_options = _together(
     ),
     click.option("--alpha", type=float, help="Smoothing for textbook scoring. [default: 1]"),
 )
-folder_options = _together(
+folder_options = together(
     click.option(
         "--spam", type=PATH, multiple=True, help="Spam: a mailbox, folder or file. Repeatable."
     ),

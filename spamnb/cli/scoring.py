@@ -1,20 +1,23 @@
 """`spamnb classify` and `tokens`."""
 
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from spamnb.cli.options import PATH, open_filter, scoring_options, store_options, warn_of
 from spamnb.cli.process import EXIT_ERROR, EXIT_STATUS
+from spamnb.cli.texts import Input, text_and_table_options, text_options
 from spamnb.engine.classifier import Result
 from spamnb.errors import MailboxError, printable
+from spamnb.filter import Filter
 from spamnb.sources.folders import STDIN, Skipped
-from spamnb.sources.pipeline import only_message
 
 
 @click.command("classify")
 @click.argument("paths", nargs=-1, type=PATH)
+@text_and_table_options
 @store_options
 @scoring_options
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
@@ -29,7 +32,8 @@ def classify_command(paths: tuple[str, ...], as_json: bool, **options: Any) -> i
     """
     line_for = Result.as_json if as_json else _describe
     count, status, failed = 0, 0, False
-    for result in open_filter(options).classify_paths(paths or STDIN):
+    given = Input(options, paths)
+    for result in _results(open_filter(options), given, paths or (STDIN,)):
         if not isinstance(result, Skipped):
             count, status = count + 1, EXIT_STATUS[result.verdict]
             sys.stdout.write(line_for(result) + "\n")
@@ -37,6 +41,8 @@ def classify_command(paths: tuple[str, ...], as_json: bool, **options: Any) -> i
         elif result.is_error:
             warn_of(result)
             failed = True
+    if given.table:
+        return 0
     if not count and not failed:
         raise MailboxError("no messages found")
     return EXIT_ERROR if failed else status if count == 1 else 0
@@ -44,6 +50,7 @@ def classify_command(paths: tuple[str, ...], as_json: bool, **options: Any) -> i
 
 @click.command("tokens")
 @click.argument("path", default=STDIN, type=PATH)
+@text_options
 @store_options
 def tokens_command(path: str, **options: Any) -> None:
     """Print a message's features, one a line.
@@ -52,8 +59,17 @@ def tokens_command(path: str, **options: Any) -> None:
     Example:
       spamnb tokens message.eml
     """
-    for token in open_filter(options).tokens(only_message(path).data):
+    message = Input(options).only(path)
+    for token in open_filter(options).tokens(message):
         click.echo(token)
+
+
+def _results(spamnb: Filter, given: Input, paths: tuple[str, ...]) -> Iterator[Result | Skipped]:
+    if given.table:
+        return spamnb.classify_table(given.table)
+    if given.is_text:
+        return (spamnb.classify(text)._replace(source=path) for path, text in given.texts(paths))
+    return spamnb.classify_paths(paths)
 
 
 def _describe(result: Result) -> str:

@@ -13,7 +13,7 @@ from spamnb.mail.message import Message
 from spamnb.mail.shown import Body
 from spamnb.model.counts import CONTENT, RELATION, ROUTE, Kind
 
-_CONTENT_PREFIXES = ("subject:", "link:", "hidden:", "quoted:", "mark:")
+_CONTENT_PREFIXES = ("subject:", "link:", "hidden:", "quoted:", "mark:", "stem:")
 
 
 class Reading(NamedTuple):
@@ -76,6 +76,13 @@ def read(message: Message, with_stretches: bool = True) -> Reading:
     return reading._replace(frame=framing, stretches=stretches)
 
 
+def read_text(text: str) -> Reading:
+    # Loaded here because mail needn't pay for it.
+    from spamnb.features.short_text import text_features
+
+    return Reading(_clipped(text_features(text.encode("utf-8", "replace").decode())))
+
+
 def sender_feature(address: str) -> str:
     return f"from:{address}"[: limits.FEATURE_CHARS]
 
@@ -89,4 +96,4 @@ def _clipped(found: set[str]) -> set[str]:
 def kind_of(feature: str) -> Kind:
     if ":" not in feature or feature.startswith(_CONTENT_PREFIXES):
         return CONTENT
-    return RELATION if feature.startswith(RELATION_PREFIX) else ROUTE
+    return RELATION if feature.startswith((RELATION_PREFIX, "shape:")) else ROUTE

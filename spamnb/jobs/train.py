@@ -28,10 +28,10 @@ Progress = Callable[[int, int], None]
 OVERRULED = "labelled otherwise or forgotten earlier (see --force)"
 UNJUDGED = "marked as spam on delivery, and still unread (see --force)"
 # Up to so many messages, each named by its own path, are corrections by hand.
-_HAND_PATHS = 20
+HAND_PATHS = 20
 
 
-class _Found(NamedTuple):
+class Found(NamedTuple):
     item: Prepared
     is_spam: bool
     is_by_hand: bool
@@ -41,11 +41,21 @@ def train(
     store: Store, settings: Settings, progress: Progress | None, attached: bool, force: bool
 ) -> Summary:
     summary = Summary()
+    learn_found(store, _found(settings, summary, progress, attached), summary, force)
+    if settings.sent:
+        from spamnb.jobs.sent import learn_sent
+
+        learn_sent(store, settings.sent, summary)
+    summary.note_shortcomings(store)
+    return summary
+
+
+def learn_found(store: Store, found: Iterable[Found], summary: Summary, force: bool) -> None:
     counted: list[bytes] = []
     taken_as_ham: set[bytes] = set()
     in_bulk = True
-    for batch in batches(_found(settings, summary, progress, attached)):
-        with store.writing(in_bulk=len(batch) > _HAND_PATHS) as session:
+    for batch in batches(found):
+        with store.writing(in_bulk=len(batch) > HAND_PATHS) as session:
             now, lessons = time.time(), []
             for item, is_spam, is_by_hand in batch:
                 case = _case(session, item, is_spam, is_by_hand or force, taken_as_ham)
@@ -72,12 +82,6 @@ def train(
         in_bulk = bool(counted or from_folders)
     if in_bulk:  # a single correction never waits for a refit
         settle(store, counted)
-    if settings.sent:
-        from spamnb.jobs.sent import learn_sent
-
-        learn_sent(store, settings.sent, summary)
-    summary.note_shortcomings(store)
-    return summary
 
 
 def forget(
@@ -128,9 +132,9 @@ def _digests(mails: list[Mail]) -> list[bytes]:
 
 def _found(
     settings: Settings, summary: Summary, progress: Progress | None, attached: bool
-) -> Iterator[_Found]:
+) -> Iterator[Found]:
     files: list[tuple[tuple[bool, bool], MailFile]] = []
-    are_few = len(settings.spam) + len(settings.ham) <= _HAND_PATHS
+    are_few = len(settings.spam) + len(settings.ham) <= HAND_PATHS
     for is_spam, found in labelled_folders(settings):
         if summary.take(found, is_spam):
             files += (((is_spam, are_few and not found.path), file) for file in files_in(found))
@@ -146,7 +150,7 @@ def _found(
         is_alone = item.mail.is_last and not item.mail.offset
         if item.mail.offset == 0 and not is_alone:
             summary.folders.append(("spam" if is_spam else "ham", item.mail.source[:-2]))
-        yield _Found(item, is_spam, is_named and is_alone)
+        yield Found(item, is_spam, is_named and is_alone)
 
 
 def _size(file: MailFile) -> int:

@@ -21,6 +21,9 @@ _FORMATS = {
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(?:[\w-]{2,80}+:[ -~\t]|From |\xff\xfe|\xfe\xff)")
 # Escape and the shifts belong to ISO 2022 text.
 _CONTROLS = bytes({*range(32)} - {*b"\t\n\v\f\r\x0e\x0f\x1b"})
+TABLE = "a table, not mail; give it with --table"
+_LABEL = rb'"?(?:spam|ham|true|false|[01])"?'
+_TABLE_ROW = rb'^%b[,;\t]|[,;\t]%b(?:[,;\t]|$)|^\{".*\}$' % (_LABEL, _LABEL)
 BINARY = "binary data, not mail"
 
 
@@ -34,6 +37,12 @@ def refusal(data: bytes) -> str | None:
     for magic, reason in _FORMATS.items():
         if re.match(magic, head):
             return reason
+    lines = head.lower().splitlines()
+    if (
+        2 * (rows := sum(bool(re.search(_TABLE_ROW, line)) for line in lines)) > len(lines)
+        and rows > 1
+    ):
+        return TABLE
     # A tenth of compressed or encrypted bytes are controls, and text has next to none.
     controls = len(head) - len(head.translate(None, _CONTROLS))
     return BINARY if b"\0" in head or controls > 1 + len(head) // 50 else None

@@ -38,6 +38,12 @@ def digest(message: Message) -> bytes:
     return result[:DIGEST_BYTES]
 
 
+def text_digest(text: str) -> bytes:
+    """Of plain text, whatever its spacing. No mail has the same."""
+    words = " ".join(text[: limits.PLAIN_TEXT_BYTES].split())
+    return sha256(b"\xff" + words.encode("utf-8", "surrogatepass")).digest()[:DIGEST_BYTES]
+
+
 def _pieces(data: bytes, start: int, end: int) -> Iterator[bytes]:
     """The body without CRs or mbox quoting, a little at a time: it may be very large."""
     before = b"\n"

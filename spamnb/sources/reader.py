@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import NamedTuple
 
-from spamnb.mail.content import EMPTY, is_mailbox, refusal
+from spamnb.mail.content import EMPTY, TABLE, is_mailbox, refusal
 from spamnb.mail.stream import CHUNK_BYTES, Read, read_message, read_stdin, remaining_chunks
 from spamnb.sources.compressed import MAGICS, decompressed
 from spamnb.sources.flags import Flags, apple_flags, header_flags, maildir_entry
@@ -16,6 +16,7 @@ from spamnb.sources.folders import STDIN, Folder, Skipped, mh_unseen
 
 VANISHED = "moved or deleted meanwhile"
 _SNIFFED_BYTES = 80
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 _EMLX_LENGTH = re.compile(rb"(\d{1,10}) *\r?\n")
 _FOLDER_STATE = b"Subject: DON'T DELETE THIS MESSAGE -- FOLDER INTERNAL DATA"
 
@@ -98,7 +99,8 @@ def _read_messages(
     if (length := _EMLX_LENGTH.match(data)) and (file.path.endswith(".emlx") or b"<plist" in data):
         end = length.end() + int(length[1])
         data, flags = data[length.end() : end], apple_flags(data[end:])
-    if reason := refusal(data):
+    is_table = file.path.lower().endswith(_TABLE_SUFFIXES) and not file.is_single
+    if reason := TABLE if is_table else refusal(data):
         # Any folder may hold stray files, but a Maildir or MH folder holds only mail.
         is_stray = file.in_folder and not file.is_single and not is_mailbox(reason)
         yield Skipped(file.path, reason, is_error=reason != EMPTY and not is_stray)

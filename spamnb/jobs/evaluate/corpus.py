@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from spamnb.errors import MailboxError, describe
 from spamnb.jobs.labelled import Prepared, labelled_folders, prepared
+from spamnb.jobs.texts import prepared_row
 from spamnb.mail.enclosed import as_learnt
 from spamnb.mail.envelope import sender_and_subject
 from spamnb.mail.message import Message
@@ -16,6 +17,9 @@ from spamnb.settings import Settings, StrPath
 from spamnb.sources.folders import Skipped, require_paths
 from spamnb.sources.pipeline import map_mail, sources_of
 from spamnb.sources.reader import Mail, MailFile
+from spamnb.sources.table import Table, row_batches
+
+_SHOWN_CHARS = 80
 
 
 class Described(NamedTuple):
@@ -52,6 +56,13 @@ def from_index(index: StrPath) -> Iterator[Labelled]:
     entries = read_index(index)
     require_paths([path for _, path in entries])
     return map_mail(((label, MailFile(path, is_single=True)) for label, path in entries), _prepare)
+
+
+def from_table(table: Table) -> Iterator[Labelled]:
+    for rows in row_batches(table, needs_label=True):
+        for row in rows:
+            if row.text.strip():
+                yield row.is_spam, Described(prepared_row(row), "", row.text[:_SHOWN_CHARS], None)
 
 
 def from_folders(settings: Settings) -> Iterator[Labelled]:

@@ -8,11 +8,12 @@ from spamnb.engine import learner
 from spamnb.engine.classifier import Classifier
 from spamnb.errors import MailboxError, SettingsError
 from spamnb.jobs.evaluate import metrics
-from spamnb.jobs.evaluate.corpus import from_folders, from_index
+from spamnb.jobs.evaluate.corpus import from_folders, from_index, from_table
 from spamnb.jobs.evaluate.metrics import Figures, Scored
 from spamnb.jobs.evaluate.strictness import TRAINED_FROM, Strictness, better_cutoff, strictness
 from spamnb.settings import FEEDBACKS, Settings, StrPath
 from spamnb.sources.folders import Skipped
+from spamnb.sources.table import Table
 from spamnb.store.store import scratch_session
 from spamnb.store.views import View
 
@@ -92,15 +93,19 @@ class Evaluation(NamedTuple):
         out.write(report(self))
 
 
-def evaluate(settings: Settings, index: StrPath | None, feedback: str) -> Evaluation:
+def evaluate(
+    settings: Settings, index: StrPath | None, table: Table | None, feedback: str
+) -> Evaluation:
     if feedback not in FEEDBACKS:
         raise SettingsError(f"feedback must be {' or '.join(FEEDBACKS)}, not {feedback!r}")
-    if index is not None:
+    if table:
+        mail = from_table(table)
+    elif index is not None:
         mail = iter(from_index(index))
     elif settings.spam and settings.ham:
         mail = iter(from_folders(settings))
     else:
-        raise SettingsError("give --index, or both --spam and --ham")
+        raise SettingsError("give --index, --table, or both --spam and --ham")
     evaluation = Evaluation([], [], settings, feedback)
     classifier = Classifier(settings)
     with scratch_session() as session:

@@ -1,0 +1,64 @@
+"""The options for plain text and tables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from spamnb.cli.options import PATH, together
+from spamnb.sources.folders import STDIN, require_paths
+from spamnb.sources.pipeline import only_message
+
+if TYPE_CHECKING:
+    from spamnb.sources.table import Table
+    from spamnb.text import Text
+
+_encoding = click.option("--encoding", help="The charset of a text or table. [default: UTF-8]")
+_text = click.option("--text", is_flag=True, help="Take each input as one plain text, not as mail.")
+_table = together(
+    click.option("--table", type=PATH, help="A CSV, TSV or JSON Lines file of texts, or -."),
+    click.option("--text-column", metavar="COLUMN", help="Its name, or its number from 1."),
+    click.option("--label-column", metavar="COLUMN", help="Likewise."),
+)
+text_options = together(_text, _encoding)
+table_options = together(_table, _encoding)
+text_and_table_options = together(_text, _table, _encoding)
+
+
+class Input:
+    """Takes these options out of a command's own. `others` is what can't go with a table."""
+
+    def __init__(self, options: dict[str, Any], others: object = None) -> None:
+        self.is_text, self._encoding = options.pop("text", False), options.pop("encoding", None)
+        path, *columns = (
+            options.pop(key, None) for key in ("table", "text_column", "label_column")
+        )
+        self.table: Table | None = None
+        if path is not None:
+            from spamnb.sources import table
+
+            if others:
+                raise click.UsageError("give either --table or other input, not both")
+            self.table = table.Table(path, columns[0], columns[1], self._encoding)
+        elif any(columns) or (self._encoding and not self.is_text):
+            raise click.UsageError("columns need --table, and --encoding needs that or --text")
+
+    def only(self, path: str) -> bytes | Text:
+        return self._text(path) if self.is_text else only_message(path).data
+
+    def texts(self, paths: Iterable[str]) -> Iterator[tuple[str, Text]]:
+        """Each file, and each file in a folder."""
+        require_paths(paths := list(paths))
+        for path in paths:
+            files = [path]
+            if path != STDIN and os.path.isdir(path):
+                files = sorted(e.path for e in os.scandir(path) if e.is_file() and e.name[0] != ".")
+            yield from ((file, self._text(file)) for file in files)
+
+    def _text(self, path: str) -> Text:
+        from spamnb.sources.table import text_in
+
+        return text_in(path, self._encoding)

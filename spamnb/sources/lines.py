@@ -1,0 +1,61 @@
+"""The lines of a text file or pipe, each as soon as it has arrived."""
+
+import codecs
+import io
+from collections import deque
+
+from spamnb.errors import MailboxError, SettingsError
+from spamnb.mail.stream import Read
+
+MAX_LINE_CHARS = 4 << 20
+_READ_BYTES = 1 << 16
+
+
+class Lines:
+    """Each line ends in "\\n". `waiting` are those that can be had without waiting for input."""
+
+    def __init__(self, read: Read, encoding: str | None) -> None:
+        try:
+            b"x".decode(encoding or "utf-8", "ignore")
+        except LookupError:
+            raise SettingsError(f"unknown encoding {encoding!r}") from None
+        self._encoding = encoding or "utf-8"
+        decoder = codecs.getincrementaldecoder(self._encoding)()
+        self._decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
+        self._read, self._rest, self._count, self.has_ended = read, "", 0, False
+        self.waiting: deque[str] = deque()
+
+    def __iter__(self) -> "Lines":
+        return self
+
+    def __next__(self) -> str:
+        while not self.waiting:
+            if not self.read_more():
+                raise StopIteration
+        return self.waiting.popleft()
+
+    def read_more(self) -> bool:
+        if self.has_ended:
+            return False
+        self.has_ended = not (data := self._read(_READ_BYTES))
+        try:
+            text = self._rest + self._decode(data, self.has_ended)
+        except UnicodeError as error:
+            line = self._count + data[: getattr(error, "start", 0)].count(b"\n") + 1
+            raise MailboxError(_not_in(self._encoding, line)) from None
+        *whole, self._rest = (text if self._count else text.lstrip("\ufeff")).split("\n")
+        if "\0" in text and not self._count:
+            raise MailboxError(_not_in(self._encoding, 1))
+        if len(self._rest) > MAX_LINE_CHARS:
+            raise MailboxError(f"line {self._count + 1} is over {MAX_LINE_CHARS} characters long")
+        whole += [self._rest] * bool(self.has_ended and self._rest)
+        self._count += len(whole)
+        self.waiting.extend(f"{line}\n" for line in whole)
+        return True
+
+
+def _not_in(encoding: str, line: int) -> str:
+    return (
+        f"line {line} is not {encoding} text; "
+        "name its charset with --encoding, such as cp1252 or utf-16"
+    )
