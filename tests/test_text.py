@@ -100,3 +100,9 @@ def test_evaluate(db):
     assert (
         b"4 (2 spam, 2 ham)" in run("evaluate", "--table", "-", input=FORMS["csv"].encode()).stdout
     )
+
+
+def test_accents_count_however_they_are_composed(spamnb):
+    composed, apart = Text("caf\xe9 cr\xe8me"), Text("cafe\u0301 cre\u0300me")
+    assert spamnb.tokens(composed) == spamnb.tokens(apart)
+    assert [spamnb.learn(each, "ham") for each in (composed, apart)] == ["new", "known"]

@@ -1,6 +1,7 @@
 """Features of plain text. It has few words, so their shapes and stems count as well."""
 
 import re
+from unicodedata import normalize
 
 from spamnb import limits
 from spamnb.features.words import leading_and_closing_words, prefixed, punctuation
@@ -16,7 +17,7 @@ _CURRENCY = re.compile(r"[$¢-¥₠-⃀]")
 
 
 def text_features(text: str) -> set[str]:
-    text = text[: limits.PLAIN_TEXT_BYTES].strip().replace("\r\n", "\n")
+    text = normalize("NFC", text[: limits.PLAIN_TEXT_BYTES]).strip().replace("\r\n", "\n")
     opening, closing = leading_and_closing_words(text, limits.OPENING_WORDS, limits.CLOSING_WORDS)
     found = {*opening, *closing, *prefixed("mark:", punctuation(text, limits.MARKS))}
     found.update([f"stem:{word[:_STEM_CHARS]}" for word in opening if len(word) >= _STEM_CHARS])

@@ -40,7 +40,9 @@ def digest(message: Message) -> bytes:
 
 def text_digest(text: str) -> bytes:
     """Of plain text, whatever its spacing. No mail has the same."""
-    words = " ".join(text[: limits.PLAIN_TEXT_BYTES].split())
+    from unicodedata import normalize
+
+    words = " ".join(normalize("NFC", text[: limits.PLAIN_TEXT_BYTES]).split())
     return sha256(b"\xff" + words.encode("utf-8", "surrogatepass")).digest()[:DIGEST_BYTES]
 
 
