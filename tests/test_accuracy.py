@@ -39,7 +39,7 @@ def test_disguises(mail):
     caught = dict(shares_called_spam(mail, other=mail[-1500:]))
     assert min(caught[name] for name in UNSEEN) >= 0.95
     # The reader's own ham is far harder padding than another corpus's, which the docs measure.
-    assert caught["prose before"] >= 0.55 and caught["prose after"] >= 0.55
+    assert caught["prose before"] >= 0.57 and caught["prose after"] >= 0.72
     assert caught["forwarded, attached"] <= 0.05 and caught["forwarded, quoted"] <= 0.05
 
 
@@ -66,7 +66,7 @@ def outcome(mail):
     """Scores with little spam and some corrections, and then with little ham."""
     spam, ham = ([each for each in mail[1000:2000] if each[0] == kind] for kind in (True, False))
     with Filter(":memory:") as spamnb:
-        in_bulk(spamnb, spam[:5] + ham[:400])
+        in_bulk(spamnb, spam[:2] + ham[:400])
         one_by_one(spamnb, [*spam[5:7], (True, ham[0][1])])
         original = Path(ham[1][1]).read_bytes()
         for number in range(30):  # look-alikes, which a correction has to push against
