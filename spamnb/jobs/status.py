@@ -108,10 +108,11 @@ def _stalled(settings: Settings, last_retrain: float, trained_at: float | None) 
     def days_since(moment: float) -> int:
         return int((time.time() - moment) / _DAY_SECONDS)
 
+    command = "imap" if settings.imap and not (settings.spam or settings.ham) else "retrain"
     if last_retrain and days_since(last_retrain) >= _STOPPED_DAYS:
-        when = f"`retrain` last ran {days_since(last_retrain)} days ago"
+        when = f"`{command}` last ran {days_since(last_retrain)} days ago"
     elif last_retrain and days_since(trained_at or 0) >= _STOPPED_DAYS:
-        when = "`retrain` runs, but can't read all its folders"
+        when = f"`{command}` runs, but can't read all its folders"
     elif not last_retrain and (settings.spam or settings.ham):
         when = "Folders are set for `retrain`, but it has never run"
     elif trained_at and days_since(trained_at) >= _STALE_DAYS:
@@ -120,7 +121,7 @@ def _stalled(settings: Settings, last_retrain: float, trained_at: float | None) 
         ]
     else:
         return []
-    return [f"{when}. Check its cron job or timer, and try `spamnb retrain --verbose`."]
+    return [f"{when}. Check its cron job or timer, and try `spamnb {command} --verbose`."]
 
 
 class _Tallies:
