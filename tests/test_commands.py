@@ -177,7 +177,8 @@ def test_every_command_and_option_is_documented():
         command = cli.get_command(context, name)
         assert f"spamnb {name}" in manual and f"spamnb {name}" in command.help
         for option in command.params:
-            assert isinstance(option, click.Argument) or option.opts[-1] in manual, option
+            is_named = re.search(rf"{option.opts[-1]}(?![\w-])", manual)
+            assert isinstance(option, click.Argument) or is_named, option
 
 
 def test_the_readme_sample(db):
@@ -198,3 +199,10 @@ def test_the_library_takes_text_but_not_a_path_for_a_message(trained, tmp_path):
     assert trained.filter(SPAM.decode()) == trained.filter(SPAM)
     with pytest.raises(TypeError, match="bytes or str"):
         trained.learn(write(tmp_path / "mail", SPAM), "spam")
+
+
+def test_each_recipe_can_be_printed():
+    names = run("recipe").stdout.decode().split()
+    assert "procmailrc" in names and "postfix/main.cf" in names
+    assert run("recipe", names[0]).stdout == (ROOT / "docs/recipes" / names[0]).read_bytes()
+    run("recipe", "../../README.md", status=3)

@@ -41,6 +41,7 @@ _MODULES = {
     "export": "upkeep",
     "import": "upkeep",
     "prune": "upkeep",
+    "recipe": "recipe",
 }
 
 
