@@ -366,7 +366,7 @@ class Filter:
         self._classifier, self._trust = Classifier(settings), Trust(settings)
 
     def _classify_mail(self, mails: list[Mail]) -> list[Result]:
-        results = self._classify([read(as_scored(mail.data)) for mail in mails])
+        results = self._classify([_reading(mail.data) for mail in mails])
         return [r._replace(source=mail.source) for r, mail in zip(results, mails, strict=True)]
 
     def _classify(self, readings: Sequence[Reading]) -> list[Result]:

@@ -139,14 +139,15 @@ class _Session:
 
         def work() -> tuple[Result, bool, str, Callable[[], None]]:
             data = gathered(chain([self._trace()], mail.spool.pieces()))
-            people = list(map(self._filter_for, dict.fromkeys(mail.recipients)))
-            spamnb = people[0] if len(people) == 1 else self._filters.shared
+            recipients = dict.fromkeys(mail.recipients)
+            is_personal = len(recipients) == 1
+            spamnb = self._filter_for(mail.recipients[0]) if is_personal else self._filters.shared
             result = (
                 unsure(mail.failure) if mail.failure else or_unsure(partial(spamnb.classify, data))
             )
             rejects = self._rejects(result) and all(
                 each is spamnb or self._rejects(or_unsure(partial(each.classify, data)))
-                for each in people
+                for each in map(self._filter_for, recipients)
             )
             line = verdict_line(data, spamnb.settings.user, mail.spool.size, result)
             if rejects and not result.reason:

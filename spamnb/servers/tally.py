@@ -2,7 +2,6 @@
 
 import re
 
-from spamnb import limits
 from spamnb.engine.classifier import Result
 from spamnb.mail.route import header_block
 
@@ -25,6 +24,6 @@ def verdict_line(data: bytes, user: str | None, size: int, result: Result) -> st
 
 
 def about(data: bytes, user: str | None, size: int) -> str:
-    found = _MESSAGE_ID.search(header_block(data[: limits.HEADER_BYTES]))
+    found = _MESSAGE_ID.search(header_block(data))
     name = data[found.start(1) - 1 : found.end(1) - 1].decode("utf-8", "replace") if found else "-"
     return f"id={name} user={(user or '-')[:64]} size={size}"

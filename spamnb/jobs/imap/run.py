@@ -192,10 +192,11 @@ class Visit:
                 earlier = [e for e in filings.of(self._account, copy.digest) if e[:4] == filing[:4]]
                 entry = session.ledger.get(copy.digest)
                 is_ham = entry and not entry.is_spam and entry.origin != "auto"
-                states = {each.state for each in earlier}
-                if any(each.key == key and each.state == "moved" for each in earlier):
+                state_at = {each.key: each.state for each in earlier}
+                if state_at.get(key) == "moved":
                     continue  # undeleted
-                if is_ham or states - {"due"} and not any(e.key == key for e in earlier):
+                is_back = key not in state_at and any(s != "due" for s in state_at.values())
+                if is_ham or is_back:
                     left.append(filing)
                 else:
                     new[key] = filing._replace(state="due") if earlier else filing
