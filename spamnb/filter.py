@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar
 from spamnb.engine.classifier import Classifier, Explanation, Result, unsure
 from spamnb.engine.trust import Trust
 from spamnb.errors import MailboxError, SettingsError, StoreChangedError, StoreError
-from spamnb.features import Reading, features, read, read_text
+from spamnb.features import Reading, read, read_text
 from spamnb.mail.content import refusal
 from spamnb.mail.enclosed import as_learnt, as_scored
 from spamnb.settings import IN_MEMORY, Settings, StrPath, as_paths, checked, load_settings
@@ -41,7 +41,8 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 
-_READ_AHEAD = 256
+# So few that their words are still in the processor's cache when they are scored.
+_READ_AHEAD = 32
 
 
 class Filter:
@@ -85,7 +86,7 @@ class Filter:
         return self._classify([_reading(message)])[0]
 
     def classify_many(self, messages: Iterable[bytes | str]) -> Iterator[Result]:
-        """A result for each, in order. It reads a few hundred ahead."""
+        """A result for each, in order. It reads a few dozen ahead."""
         readings = map(_reading, messages)
         while batch := list(islice(readings, _READ_AHEAD)):
             yield from self._classify(batch)
@@ -190,7 +191,7 @@ class Filter:
         elif reason := refusal(data := _bytes(message)):
             raise MailboxError(f"the message can't be learnt: {reason}")
         else:
-            key, words = digest(parsed := as_learnt(data)), features(parsed)
+            key, words = digest(parsed := as_learnt(data)), read(parsed).features
         now = time.time()
         origin: Any = "auto" if automatic else "hand"
         lesson = learner.Lesson(key, words, _is_spam(label), origin, now, now)
@@ -366,8 +367,8 @@ class Filter:
         self._classifier, self._trust = Classifier(settings), Trust(settings)
 
     def _classify_mail(self, mails: list[Mail]) -> list[Result]:
-        results = self._classify([_reading(mail.data) for mail in mails])
-        return [r._replace(source=mail.source) for r, mail in zip(results, mails, strict=True)]
+        results = self.classify_many([mail.data for mail in mails])
+        return [Result(*r[:-1], mail.source) for r, mail in zip(results, mails, strict=True)]
 
     def _classify(self, readings: Sequence[Reading]) -> list[Result]:
         def job(classifier: Classifier, view: View, own: Session) -> list[Result]:

@@ -2,9 +2,11 @@
 
 import math
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
+from spamnb.engine.term_cache import TermCache
 from spamnb.features import Reading, kind_of
 from spamnb.model import parameters
 from spamnb.model.counts import Scoring
@@ -20,8 +22,6 @@ SPAM_POINTS = 5.0
 ALLOWED, BLOCKED = "sender is on the allow list", "sender is on the block list"
 CORRESPONDENT = "trusted sender: you have written to them"
 _MAX_POINTS = 99.9
-# A server's memory should stay small and flat, however many use it. A batch can spend more.
-_CACHED_WORDS, _CACHED_PERSONAL_WORDS, _CACHED_WORDS_IN_BULK = 80_000, 4000, 400_000
 
 
 class Result(NamedTuple):
@@ -92,34 +92,30 @@ def weighted_model(view: View) -> Weighted:
 
 
 class Classifier:
-    """Remembers words' terms for as long as the model stands."""
-
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._ham_up_to, self._spam_from = logit(settings.ham_cutoff), logit(settings.spam_cutoff)
         self._lock = threading.Lock()
-        self._model: tuple[object, Scoring] | None = None
-        self._terms: dict[str, Terms] = {}
+        self._cache: tuple[object, TermCache] | None = None
 
     def classify(self, view: View, readings: Sequence[Reading]) -> list[Result]:
         if missing := view.totals.missing_classes:
             return [unsure(f"no {' or '.join(missing)} learnt yet")] * len(readings)
         with self._lock:
-            scoring = self._prepared(view, readings)
-            return [self.result(scoring.best(*self._sums(each))[0]) for each in readings]
+            return [self.result(log_odds) for log_odds, _ in self._scores(view, readings)]
 
     def explain(self, view: View, reading: Reading) -> Explanation:
         if view.totals.missing_classes:
             return Explanation(self.classify(view, [reading])[0], [], 0, 0, len(reading.features))
         with self._lock:
-            scoring = self._prepared(view, [reading])
-            log_odds, chosen = scoring.best(*self._sums(reading))
+            ((log_odds, chosen),) = self._scores(view, [reading])
             words = reading.features
             if chosen is not None:
-                words = [*reading.frame, *reading.stretches[chosen]]
-            counts = dict(view.lookup(words))
-            terms = {word: self._terms[word] for word in counts}
-            shares, absent, prior = scoring.breakdown(terms, self._sum(words), log_odds)
+                frame, stretches = reading.stretches()
+                words = frame | stretches[chosen]
+            cache, counts = self._current_cache(view), dict(view.lookup(words))
+            terms, (total,) = cache.scoring.terms(counts.items()), cache.sums(view, [words])
+            shares, absent, prior = cache.scoring.breakdown(terms, total, log_odds)
         evidence = [Evidence(word, *counts[word][:2], share) for word, share in shares.items()]
         evidence.sort(key=lambda each: (-abs(each.log_odds), each.word))
         made = Explanation(self.result(log_odds), evidence, absent, prior, len(words) - len(counts))
@@ -131,7 +127,7 @@ class Classifier:
 
     def drop_cache(self) -> None:
         with self._lock:
-            self._model = None
+            self._cache = None
 
     def result(self, log_odds: float) -> Result:
         verdict: Verdict = "unsure"
@@ -146,29 +142,29 @@ class Classifier:
         points = (SPAM_POINTS * 10 + math.floor(above * 10)) / 10
         return Result(verdict, normalise((log_odds, 0.0))[0], log_odds, points)
 
-    def _prepared(self, view: View, readings: Sequence[Reading]) -> Scoring:
-        """The model, once the cache has the terms of every word in the readings."""
-        if self._model is None or self._model[0] != view.revision:
+    def _current_cache(self, view: View) -> TermCache:
+        if self._cache is None or self._cache[0] != view.revision:
             scoring: Scoring
             if self._settings.scoring == "textbook":
                 scoring = Textbook(view.exact_totals(), self._settings.alpha)
             else:
                 scoring = weighted_model(view)
-            self._model, self._terms = (view.revision, scoring), {}
-        scoring, cache = self._model[1], self._terms
-        most = _CACHED_WORDS if self._settings.user is None else _CACHED_PERSONAL_WORDS
-        if len(cache) > (most if len(readings) == 1 else _CACHED_WORDS_IN_BULK):
-            cache.clear()
-        groups = [words for each in readings for words in (each.features, *each.stretches)]
-        if missing := set[str]().union(*groups).difference(cache):
-            known = {word: scoring.terms(word, counts) for word, counts in view.lookup(missing)}
-            cache.update(dict.fromkeys(missing, scoring.unknown))
-            cache.update(known)
-        return scoring
+            self._cache = view.revision, TermCache(scoring, self._settings.user is not None)
+        return self._cache[1]
 
-    def _sums(self, reading: Reading) -> tuple[Terms, list[Terms]]:
-        frame = self._sum(reading.frame)
-        return self._sum(reading.features), [frame + self._sum(each) for each in reading.stretches]
+    def _scores(self, view: View, readings: Sequence[Reading]) -> list[tuple[float, int | None]]:
+        """Each message's log-odds, and which of its stretches gave them, if any."""
+        cache, features = self._current_cache(view), [each.features for each in readings]
+        cache.make_room(view, features)
 
-    def _sum(self, words: Collection[str]) -> Terms:
-        return sum(map(self._terms.__getitem__, words))
+        def stretch_sums(reading: Reading) -> list[Terms]:
+            if not reading.long_texts:
+                return []
+            frame, stretches = reading.stretches()
+            framing, *sums = cache.sums(view, [frame, *stretches])
+            return [framing + each for each in sums]
+
+        return [
+            cache.scoring.best(whole, partial(stretch_sums, reading))
+            for reading, whole in zip(readings, cache.sums(view, features), strict=True)
+        ]

@@ -60,15 +60,13 @@ def count(session: Session, lessons: Sequence[Lesson]) -> list[Outcome]:
 
 def add(session: Session, lessons: Collection[Lesson], weights: Iterable[int] = repeat(0)) -> None:
     """Count messages that aren't in the ledger."""
-    id_of = session.words.intern(set[str]().union(*[each.words for each in lessons])).__getitem__
-    session.add(
-        [
-            Entry(digest, is_spam, weight, origin, decided, arrived, list(map(id_of, words)), old)
-            for (digest, words, is_spam, origin, decided, arrived, old), weight in zip(
-                lessons, weights, strict=False
-            )
-        ]
-    )
+    entries = [
+        Entry(digest, is_spam, weight, origin, decided, arrived, (), is_outdated)
+        for (digest, _, is_spam, origin, decided, arrived, is_outdated), weight in zip(
+            lessons, weights, strict=False
+        )
+    ]
+    session.add(entries, [lesson.words for lesson in lessons])
 
 
 def refresh(session: Session, words: Mapping[bytes, Collection[str]]) -> None:

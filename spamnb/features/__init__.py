@@ -19,61 +19,59 @@ _CONTENT_PREFIXES = ("subject:", "link:", "hidden:", "quoted:", "mark:", "stem:"
 class Reading(NamedTuple):
     """`features` are what is learnt and scored. None is empty, or holds a space or control.
 
-    Ordinary words can be added to drown a message, so each of the `stretches` of its text is also
-    scored alone, within the `frame` of features that say who sent it and how.
+    Ordinary words can be added to drown a message, so stretches of its `long_texts` are also scored
+    alone, within the `frame` of features that say who sent it and how.
     """
 
     features: Collection[str]
     frame: Collection[str] = ()
-    stretches: Sequence[Collection[str]] = ()
+    long_texts: Sequence[str] = ()
     # The From address, if there is just one, and whether DMARC speaks against it.
     sender: str = ""
     may_be_forged: bool = False
 
+    def stretches(self) -> tuple[set[str], list[set[str]]]:
+        """The frame, and what each stretch adds to it."""
+        size, frame = limits.STRETCH_WORDS, _clipped(set(self.frame))
+        return frame, [
+            set(words[start : start + size]).difference(frame)
+            for words in self._words_in_stretches()
+            for start in range(0, len(words), size)
+        ]
 
-def features(message: Message) -> Collection[str]:
-    return read(message, with_stretches=False).features
+    def condensed(self) -> "Reading":
+        """Without the text that scoring would never reach."""
+        return self._replace(long_texts=list(map(" ".join, self._words_in_stretches())))
+
+    def _words_in_stretches(self) -> list[list[str]]:
+        return [first_words(text, limits.TEXT_WORDS) for text in self.long_texts]
 
 
-def read(message: Message, with_stretches: bool = True) -> Reading:
+def read(message: Message) -> Reading:
     body, headers = Body(message), message.headers
-    has_sender = "from" in headers
-    most = limits.TEXT_WORDS if with_stretches and has_sender else limits.OPENING_WORDS
-    words, closing = leading_and_closing_words(body.own, most, limits.CLOSING_WORDS)
+    words, closing = leading_and_closing_words(
+        body.own, limits.OPENING_WORDS + 1, limits.CLOSING_WORDS
+    )
+    # Short text drowns nothing. Hidden text can't help, but what is taken for it mustn't escape.
+    long_texts = [body.own] * (len(words) > limits.OPENING_WORDS)
+    long_texts += [body.hidden] * (len(body.hidden) > len(body.own))
+    words[limits.OPENING_WORDS :] = closing
     frame = header_features(headers, body.charset) + link_features(body)
     if "content-type" in headers:
-        frame += structure_features(body, words[: limits.OPENING_WORDS] + closing)
-    if has_sender:
+        frame += structure_features(body, words)
+    if "from" in headers:
         frame += sender_features(message, body)
-    found = {*frame, *words[: limits.OPENING_WORDS], *closing, *side_text_features(body)}
+    found = {*frame, *words, *side_text_features(body)}
     if headers:
         found.update(prefixed("mark:", punctuation(body.own, limits.MARKS)))
     found = _clipped(found)
-    if not with_stretches or not has_sender:
+    if "from" not in headers:
         return Reading(found)
-    senders = mailboxes(headers["from"])
-    sender = senders[0][1] if len(senders) == 1 and senders[0][1].isprintable() else ""
-    _, bracket, last = headers["from"].rpartition("<")
-    if bracket and last.partition(">")[0].strip().lower() != sender:
-        sender = ""  # mail programs would disagree on who it is
     # A failure counts from anyone, unless the receiving server found otherwise.
     has_failed = "dmarc=fail" in "".join(headers.get("authentication-results", "").lower().split())
-    reading = Reading(
-        found, (), (), sender, has_failed and f"{RELATION_PREFIX}dmarc=pass" not in found
-    )
-    # Short text drowns nothing. Hidden text can't help, but what is taken for it mustn't escape.
-    texts = [words] if len(words) > limits.OPENING_WORDS else []
-    if len(body.hidden) > len(body.own):
-        texts.append(first_words(body.hidden, limits.OPENING_WORDS))
-    if not texts:
-        return reading
-    size, framing = limits.STRETCH_WORDS, _clipped(set(frame))
-    stretches = [
-        set(text[start : start + size]).difference(framing)
-        for text in texts
-        for start in range(0, len(text), size)
-    ]
-    return reading._replace(frame=framing, stretches=stretches)
+    may_be_forged = has_failed and f"{RELATION_PREFIX}dmarc=pass" not in found
+    sender = _sole_address(headers["from"])
+    return Reading(found, frame if long_texts else (), long_texts, sender, may_be_forged)
 
 
 def read_text(text: str) -> Reading:
@@ -85,6 +83,14 @@ def read_text(text: str) -> Reading:
 
 def sender_feature(address: str) -> str:
     return f"from:{address}"[: limits.FEATURE_CHARS]
+
+
+def _sole_address(header: str) -> str:
+    senders = mailboxes(header)
+    address = senders[0][1] if len(senders) == 1 and senders[0][1].isprintable() else ""
+    _, bracket, last = header.rpartition("<")
+    # Mail programs would disagree on who it is.
+    return "" if bracket and last.partition(">")[0].strip().lower() != address else address
 
 
 def _clipped(found: set[str]) -> set[str]:

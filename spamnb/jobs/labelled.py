@@ -1,7 +1,7 @@
 """Labelled paths to labelled mail, ready to learn."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple, TypeVar
 from zlib import crc32
@@ -9,6 +9,7 @@ from zlib import crc32
 from spamnb.engine.learner import Lesson
 from spamnb.errors import SettingsError
 from spamnb.features import Reading, read
+from spamnb.features.lexicon import Lexicon
 from spamnb.mail.enclosed import as_learnt
 from spamnb.mail.identity import digest
 from spamnb.mail.message import Message
@@ -21,7 +22,7 @@ from spamnb.store.ledger import Origin
 Item = TypeVar("Item")
 
 # Takes under half a second to commit, which is as long as another learner then waits.
-_BATCH_MESSAGES = 2000
+_BATCH_MESSAGES = 4000
 
 
 class Prepared(NamedTuple):
@@ -30,7 +31,7 @@ class Prepared(NamedTuple):
     mail: Mail
     size: int
     digest: bytes
-    words: list[str]
+    words: Collection[str]
     mark: Mark | None = None
     trace: int = 0
     reading: Reading | None = None
@@ -41,6 +42,11 @@ class Prepared(NamedTuple):
     def to_score(self) -> Reading:
         assert self.reading
         return self.reading._replace(features=self.words)
+
+    def unpacked(self) -> "Prepared":
+        """Free of the lexicon that it shares with other messages."""
+        reading = self.reading and self.reading._replace(frame=list(self.reading.frame))
+        return self._replace(words=list(self.words), reading=reading)
 
     def refusal(self, is_spam: bool) -> Skipped | None:
         """Why this message can't be learnt under that label, if it can't."""
@@ -58,9 +64,10 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 def prepare(
     mails: list[Mail], with_delivery: bool = False, to_score: bool = False
 ) -> list[Prepared]:
-    # One copy of each word, so that it passes between cores and is hashed only once.
-    shared: dict[str, str] = {}
-    return [prepared(mail, as_learnt(mail.data), shared, with_delivery, to_score) for mail in mails]
+    lexicon = Lexicon()
+    return [
+        prepared(each, as_learnt(each.data), lexicon, with_delivery, to_score) for each in mails
+    ]
 
 
 def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skipped]]:
@@ -80,19 +87,18 @@ def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skippe
 def prepared(
     mail: Mail,
     message: Message,
-    shared: dict[str, str],
+    lexicon: Lexicon,
     with_delivery: bool = False,
     to_score: bool = False,
 ) -> Prepared:
-    words = (reading := read(message, to_score)).features
+    reading, mark, trace = read(message), None, 0
+    if with_delivery:
+        mark = delivery_mark(mail.data)
+        trace = crc32("".join(message.headers.get("received", "").split()).encode())
+    rest = None
+    if to_score:
+        rest = reading.condensed()._replace(features=(), frame=lexicon.pack(reading.frame))
+    words = lexicon.pack(reading.features)
     return Prepared(
-        mail._replace(data=b""),
-        len(mail.data),
-        digest(message),
-        list(map(shared.setdefault, words, words)),
-        delivery_mark(mail.data) if with_delivery else None,
-        crc32("".join(message.headers.get("received", "").split()).encode())
-        if with_delivery
-        else 0,
-        reading._replace(features=()) if to_score else None,
+        mail._replace(data=b""), len(mail.data), digest(message), words, mark, trace, rest
     )

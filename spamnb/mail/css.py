@@ -1,8 +1,7 @@
 """The few things that CSS says about whether text can be seen."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,23 +10,23 @@ Colour = tuple[float, ...]
 UNKNOWN: Colour = ()
 FAINT = 0.1
 DEFAULT_FONT_PIXELS = 16.0
+COMMENT = r"(?s)/\*.*?(?:\*/|\Z)"
 
 _OFF_SCREEN_PIXELS = 500
 _WIDEST_SCREEN_PIXELS = 4000
 _PIXELS_IN = {"pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 10, "vh": 10}
 _SHARE_OF_PARENT = {"em": 1, "ex": 0.5, "ch": 0.5, "%": 0.01}
 _LENGTH = re.compile(r"(?<![\w.#-])([-+]?(?:\d{1,9}\.?\d{0,9}|\.\d{1,9}))([a-z%]*+)")
-_COMMENT = r"(?s)/\*.*?(?:\*/|\Z)"
-_TELLING = r"display|visib|opac|font|colo|background|height|width|left|top|right|indent|clip|transf"
+_OF_TEXT = re.compile(
+    r";\s*+(display|visibility|color|font(?:-size)?+|background(?:-color|-image)?+)\s*+:\s*+([^;]*+)"
+)
+_NEGATIVE = re.compile(r"-[\d.]")
 _SHORTHANDS = {"font": "font-size", "background-color": "background"}
-# A rule with anything else in its selector may or may not apply.
-_PLAIN_SELECTOR = r"[\w\s.#>*-]*+"
+_HIDING_PROPERTIES = ("opacity", "overflow", "clip", "scale", "position")
 _OVERFLOWS = ("overflow", "overflow-x", "overflow-y")
 _DISPLAYS = tuple(
     "none block inline flex grid flow table list-item contents in unset revert -".split()
 )
-_MAX_RULES = 2000
-_RULES_PER_KEY = 20
 
 
 class Effects(NamedTuple):
@@ -44,51 +43,34 @@ class Effects(NamedTuple):
     background: Colour | None = None
 
 
-class Rule(NamedTuple):
-    """It applies to an element that has all of `own`, within elements that have all of `above`.
-
-    Those are tag names, .classes and #ids. Sorting puts rules in the order of the cascade.
-    """
-
-    specificity: tuple[int, int, int]
-    position: int
-    own: frozenset[str]
-    above: frozenset[str]
-    declarations: str
-
-
 @lru_cache(maxsize=4096)
 def effects(declarations: str) -> Effects:
+    text = ";" + declarations.lower()
+    if "/*" in text:
+        text = re.sub(COMMENT, "", text)
+    found = _effects_on_text(*_OF_TEXT.findall(text))
+    # Few styles do anything that could put a whole box out of sight.
+    if _NEGATIVE.search(text) or any(map(text.__contains__, _HIDING_PROPERTIES)):
+        pairs = (each.partition(":") for each in text.split(";"))
+        values = _cascaded((name.strip(), value.lstrip()) for name, colon, value in pairs if colon)
+        if _is_faded(values) or _is_clipped(values) or _is_off(values):
+            return found._replace(is_gone=True)
+    return found
+
+
+@lru_cache(maxsize=2048)
+def _effects_on_text(*declarations: tuple[str, str]) -> Effects:
     values = _cascaded(declarations)
     display, visibility = values.get("display"), values.get("visibility")
     background = _background(values["background"]) if "background" in values else None
     return Effects(
-        is_gone=display == "none" or _is_faded(values) or _is_clipped(values) or _is_off(values),
+        is_gone=display == "none",
         is_visible={"visible": True, "hidden": False, "collapse": False}.get(visibility or ""),
         is_block=None if display is None else not display.startswith("inline"),
         font=_font_size(values["font-size"]) if "font-size" in values else None,
         colour=colour(values["color"]) if "color" in values else None,
         background=UNKNOWN if "(" in values.get("background-image", "") else background,
     )
-
-
-def indexed_rules(sheets: list[str]) -> dict[str, list[Rule]]:
-    """The rules that bear on visibility, each under one of its `own` keys."""
-    rules: dict[str, list[Rule]] = defaultdict(list)
-    position = 0
-    for selectors, declarations, is_conditional in _rules("".join(sheets).lower()):
-        if not re.search(_TELLING, declarations):
-            continue
-        for selector in selectors.split(","):
-            if (position := position + 1) > _MAX_RULES:
-                return rules
-            is_plain = not is_conditional and re.fullmatch(_PLAIN_SELECTOR, selector)
-            if rule := _rule(
-                selector, declarations if is_plain else _showing(declarations), position
-            ):
-                same_key = rules[min(rule.own, default="*")]
-                same_key[:] = [*same_key[1 - _RULES_PER_KEY :], rule]
-    return rules
 
 
 @lru_cache(maxsize=1024)
@@ -109,19 +91,13 @@ def colour(text: str) -> Colour | None:
         return UNKNOWN if "(" in text or text in ("initial", "unknown") else None
 
 
-def _cascaded(declarations: str) -> dict[str, str]:
+def _cascaded(declarations: Iterable[tuple[str, str]]) -> dict[str, str]:
     values: dict[str, str] = {}
     important: dict[str, str] = {}
-    if "/*" in declarations:
-        declarations = re.sub(_COMMENT, "", declarations)
-    for declaration in declarations.lower().split(";"):
-        name, colon, value = declaration.partition(":")
-        if colon:
-            value, bang, _ = value.partition("!")
-            name = name.strip()
-            if name == "display" and not value.lstrip().startswith(_DISPLAYS):
-                continue  # browsers ignore what they don't know
-            (important if bang else values)[_SHORTHANDS.get(name, name)] = value.strip()
+    for name, written in declarations:
+        value, bang, _ = written.partition("!")
+        if name != "display" or value.startswith(_DISPLAYS):  # browsers ignore what they don't know
+            (important if bang else values)[_SHORTHANDS.get(name, name)] = value.rstrip()
     return values | important
 
 
@@ -174,43 +150,3 @@ def _is_off(values: dict[str, str]) -> bool:
             return True
     offsets = (values[name] for name in names if "-" in values.get(name, ""))
     return any(size <= -_OFF_SCREEN_PIXELS for value in offsets for size in _pixels(value))
-
-
-def _rules(sheet: str) -> Iterator[tuple[str, str, bool]]:
-    """Each rule's selectors and declarations, and whether an at-rule makes it conditional."""
-    conditions: list[str] = []
-    for block in re.sub(rf"{_COMMENT}|<!--|-->", "", sheet).split("}"):
-        if "{" not in block:
-            del conditions[-1:]
-            continue
-        *openings, selectors, declarations = block.split("{")
-        conditions += (each.rpartition(";")[2].strip() for each in openings[:9])
-        del conditions[9:]
-        if "@media print" not in conditions and "@" not in (
-            selectors := selectors.rpartition(";")[2]
-        ):
-            always = r"@media\s++(?:only\s++)?(?:screen|all)"
-            yield selectors, declarations, not all(re.fullmatch(always, c) for c in conditions)
-
-
-def _showing(declarations: str) -> str:
-    """What is left of a rule that only some readers get: it can show text, but not hide it."""
-    found = effects(declarations)
-    if found.is_gone or found.is_visible is False or (found.font and found.font[0] < 1):
-        return ""
-    has_colours = found.colour is not None or found.background is not None
-    return declarations + ";color:unknown!" * has_colours
-
-
-def _rule(selector: str, declarations: str, position: int) -> Rule | None:
-    if not declarations or len(selector) > 200:
-        return None
-    plain = re.sub(r"\[[^\]]*+\]?|:++[\w-]*+(?:\([^)]*+\)?)?|[^\s>]*+\s*+[+~]", "", selector)
-    *above, own = [
-        re.findall(r"[.#]?[\w-]++", each) for each in re.split(r"[\s>]++", plain.strip())
-    ]
-    keys = [key for compound in above for key in compound]
-    kinds = [key[0] for key in (*keys, *own)]
-    ids, classes = kinds.count("#"), kinds.count(".")
-    specificity = (ids, classes, len(kinds) - ids - classes)
-    return Rule(specificity, position, frozenset(own), frozenset(keys), declarations)

@@ -1,7 +1,7 @@
 """What is known about the learnt messages, and what a scoring must offer."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import fsum, log
 from operator import add
 from typing import NamedTuple, Protocol
@@ -108,9 +108,11 @@ class Scoring(Protocol):
     def unknown(self) -> Terms:
         """Those of a word that was never learnt."""
 
-    def terms(self, word: str, counts: WordCounts) -> Terms: ...
+    def terms(self, words: Iterable[tuple[str, WordCounts]]) -> dict[str, Terms]: ...
 
-    def best(self, whole: Terms, stretches: Sequence[Terms]) -> tuple[float, int | None]:
+    def best(
+        self, whole: Terms, stretches: Callable[[], Sequence[Terms]]
+    ) -> tuple[float, int | None]:
         """The message's log-odds, and which of its stretches gave them, if any."""
 
     def breakdown(self, terms: Mapping[str, Terms], total: Terms, log_odds: float) -> Breakdown: ...

@@ -7,12 +7,13 @@ Of 3 spam and 3 ham, "free" is in 2 and 0, "money" in 2 and 1, and "meeting" in 
 >>> totals = Totals(spam=3, ham=3, words=3)
 >>> totals.count_sizes = ({1: 1, 2: 1}, {2: 2})
 >>> model = Textbook(totals, alpha=1)
->>> present = [model.terms("free", (2, 0, 0)), model.terms("money", (2, 1, 0))]
->>> round(exp(model.best(sum(present))[0]), 9)
+>>> present = model.terms([("free", (2, 0, 0)), ("money", (2, 1, 0))])
+>>> round(exp(model.best(sum(present.values()))[0]), 9)
 9.0
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from functools import cache
 from math import log
 
 from spamnb.model.counts import Breakdown, Totals, WordCounts
@@ -28,13 +29,17 @@ class Textbook:
         self._prior = log(totals.spam / totals.ham)
         self._all_absent = totals.all_absent(self._alpha, self._alpha)
 
-    def terms(self, word: str, counts: WordCounts) -> Terms:
-        """The word's log-odds when present, and when absent."""
-        spam, ham, _ = counts
-        present = self._log_ratio(spam, ham)
-        return packed(present, self._log_ratio(self._spam - spam, self._ham - ham))
+    def terms(self, words: Iterable[tuple[str, WordCounts]]) -> dict[str, Terms]:
+        """Each word's log-odds when present, and when absent."""
 
-    def best(self, whole: Terms, stretches: Sequence[Terms] = ()) -> tuple[float, None]:
+        @cache
+        def of(spam: int, ham: int) -> Terms:
+            absent = self._log_ratio(self._spam - spam, self._ham - ham)
+            return packed(self._log_ratio(spam, ham), absent)
+
+        return {word: of(spam, ham) for word, (spam, ham, _) in words}
+
+    def best(self, whole: Terms, stretches: object = None) -> tuple[float, None]:
         present, not_absent, *_ = unpacked(whole)
         return self._prior + present + self._all_absent - not_absent, None
 

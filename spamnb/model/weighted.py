@@ -4,7 +4,7 @@ docs/model.md gives the formulas and the reasons. They take numbers or numpy's a
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from spamnb.model.counts import Breakdown, Kind, Totals, WordCounts, class_smoothing
@@ -36,6 +36,8 @@ class Weighted:
     ) -> None:
         self.totals, self.kind_of, self.parameters = totals, kind_of, parameters
         self._formulas = self.formulas()
+        # Most words share their counts with others: their terms, and their pull for each unit.
+        self._by_counts: dict[tuple[Kind, int, int], tuple[Terms, Terms]] = {}
         self._prior, self._absent = totals.baseline()
         self.slope, self.centre = calibrated(totals.spam, totals.ham, parameters.calibration)
 
@@ -70,13 +72,20 @@ class Weighted:
         baseline = self._prior + self._absent
         return sums.evidence * per_evidence + sums.pull * per_pull + baseline * per_baseline
 
-    def terms(self, word: str, counts: WordCounts) -> Terms:
-        evidence, reach, squares, length = self._formulas[self.kind_of(word)](counts[0], counts[1])
-        return packed(evidence, reach * counts[2], squares, length)
+    def terms(self, words: Iterable[tuple[str, WordCounts]]) -> dict[str, Terms]:
+        found, by_counts, kind_of = {}, self._by_counts, self.kind_of
+        for word, (spam, ham, weight) in words:
+            if (shared := by_counts.get(key := (kind_of(word), spam, ham))) is None:
+                evidence, reach, squares, length = self._formulas[key[0]](spam, ham)
+                shared = by_counts[key] = packed(evidence, 0, squares, length), packed(0, reach)
+            found[word] = shared[0] + shared[1] * weight if weight else shared[0]
+        return found
 
-    def best(self, whole: Terms, stretches: Sequence[Terms]) -> tuple[float, int | None]:
+    def best(
+        self, whole: Terms, stretches: Callable[[], Sequence[Terms]]
+    ) -> tuple[float, int | None]:
         z, chosen = self.z(Sums(*unpacked(whole))), None
-        for number, terms in enumerate(stretches):
+        for number, terms in enumerate(stretches() if self.slope * (z - self.centre) < 4.6 else ()):
             if (own := self.z(Sums(*unpacked(terms))) - self.parameters.stretch_penalty) > z:
                 z, chosen = own, number
         return self.slope * (z - self.centre), chosen

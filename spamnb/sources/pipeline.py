@@ -18,8 +18,9 @@ Product = TypeVar("Product")
 Job = Callable[[list[Mail]], Sequence[Product]]
 
 DELETED = "flagged deleted"
-# Starting workers costs about as much as this many messages.
-_BEFORE_WORKERS = 64
+_ONE_BY_ONE = 64
+# For fewer, starting workers takes longer than it saves.
+_CHUNKS_FOR_WORKERS = 3
 _CHUNK_MESSAGES = 128
 _CHUNK_BYTES = 4 << 20
 # A larger file may be an mbox, which is streamed to the workers message by message.
@@ -73,13 +74,16 @@ def map_mail(
 
     Workers get their job through pickle, so it may need another form there, or have none.
     """
-    items = _with_mailboxes_opened(sources)
-    for item in islice(items, _BEFORE_WORKERS):
-        yield from _run(job, [item])
+    sources = iter(sources)
+    first = list(islice(sources, 1))
+    items = _with_mailboxes_opened(chain(first, sources))
+    if first and isinstance(file := first[0][1], MailFile) and not os.path.isfile(file.path):
+        for item in islice(items, _ONE_BY_ONE):  # a pipe's writer may be waiting for answers
+            yield from _run(job, [item])
     chunks = _chunks(items)
-    opening = list(islice(chunks, 2))
+    opening = list(islice(chunks, _CHUNKS_FOR_WORKERS))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if len(opening) < 2 or (cores or 1) == 1 or job_in_workers == "none":
+    if len(opening) < _CHUNKS_FOR_WORKERS or (cores or 1) == 1 or job_in_workers == "none":
         for chunk in chain(opening, chunks):
             yield from _run(job, chunk)
     else:

@@ -21,7 +21,7 @@ Task = TypeVar("Task")
 Product = TypeVar("Product")
 
 # Deep enough to keep a worker busy while the caller commits a batch.
-_TASKS_AHEAD = 6
+_TASKS_AHEAD = 12
 _START = """import pickle, sys
 sys.path[:] = pickle.load(sys.stdin.buffer)
 from spamnb.sources.worker import work

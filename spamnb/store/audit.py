@@ -120,7 +120,7 @@ def _batches(cursor: sqlite3.Cursor) -> Iterator[Any]:
 def _drop_from_ledger(ledger: Ledger, lost: set[int]) -> None:
     for entry in [entry for entry in ledger if not lost.isdisjoint(entry.word_ids)]:
         ledger.remove(entry.digest)
-        ledger.add(entry._replace(word_ids=[word for word in entry.word_ids if word not in lost]))
+        ledger.add([entry._replace(word_ids=[word for word in entry.word_ids if word not in lost])])
 
 
 def _write(database: Database, audit: _Audit) -> None:

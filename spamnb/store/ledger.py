@@ -1,7 +1,8 @@
 """The ledger: every learnt message's digest, label, weight and words."""
 
 import sqlite3
-import struct
+import sys
+from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -37,7 +38,7 @@ class Dismissal(NamedTuple):
 
 class Ledger:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._run = connection.execute
+        self._run, self._run_many = connection.execute, connection.executemany
 
     def __iter__(self) -> Iterator[Entry]:
         """By digest, but not through its index, so that export outlives damage to that."""
@@ -52,12 +53,12 @@ class Ledger:
         query = "SELECT is_spam, origin FROM messages WHERE digest = ?"
         return self._run(query, (digest,)).fetchone() or None
 
-    def add(self, entry: Entry) -> None:
-        packed = struct.pack(f"<{len(entry.word_ids)}I", *entry.word_ids)
-        self._run(
-            "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*entry[:-2], packed, entry[-1])
+    def add(self, entries: Sequence[Entry]) -> None:
+        self._run_many(
+            "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            ((*e[:6], _little_endian(e.word_ids).tobytes(), e.is_outdated) for e in entries),
         )
-        self._run("DELETE FROM dismissed WHERE digest = ?", (entry.digest,))
+        self._run_many("DELETE FROM dismissed WHERE digest = ?", (e[:1] for e in entries))
 
     def remove(self, digest: bytes) -> None:
         self._run("DELETE FROM messages WHERE digest = ?", (digest,))
@@ -110,7 +111,15 @@ class Ledger:
 
 def _entry(row: tuple[Any, ...]) -> Entry:
     digest, is_spam, weight, origin, decided, arrived, packed, is_outdated = row[:8]
-    word_ids = struct.unpack_from(f"<{len(packed) // 4}I", packed)
+    word_ids = _little_endian(packed[: len(packed) & ~3])
     return Entry(
         digest, bool(is_spam), weight, origin, decided, arrived, word_ids, bool(is_outdated)
     )
+
+
+def _little_endian(ids: Sequence[int] | bytes) -> "array[int]":
+    """To the file's byte order, or from it."""
+    ordered = array("I", ids)
+    if sys.byteorder == "big":
+        ordered.byteswap()
+    return ordered

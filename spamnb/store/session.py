@@ -3,8 +3,8 @@
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from typing import Any
 
@@ -13,6 +13,8 @@ from spamnb.store.correspondents import Correspondents
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.words import WordTable
 
+# For fewer messages, numpy takes longer to load than it saves.
+_MANY = 200
 _COLUMNS = (
     "revision, spam, ham, words, unfitted, trained_at, fitted_over, outdated_spam, outdated_ham"
 )
@@ -43,30 +45,42 @@ class Session:
         for is_spam, count, size in self._saved_sizes:
             self.totals.count_sizes[is_spam][count] = size
         self.words = WordTable(connection, self.totals)
+        self._has_erased = False
         self.ledger = Ledger(connection)
         self.correspondents = Correspondents(connection)
 
-    def add(self, entries: Sequence[Entry]) -> None:
-        """Count messages that aren't in the ledger. Their words must have been interned."""
-        self._count(entries, 1)
-        for entry in entries:
-            self.ledger.add(entry)
+    def add(self, entries: Sequence[Entry], words: Sequence[Collection[str]]) -> None:
+        """Count messages that aren't in the ledger. They get their word ids here."""
+        if is_many := len(entries) >= _MANY:
+            from spamnb.store import bulk
+
+            with self._in_bulk():
+                ids = bulk.add_counts(self.connection, self.totals, entries, words)
+        else:
+            id_of = self.words.intern(set[str]().union(*words)).__getitem__
+            ids = [list(map(id_of, each)) for each in words]
+        entries = [Entry(*e[:6], own, e.is_outdated) for e, own in zip(entries, ids, strict=True)]
+        if not is_many:
+            self._count(entries, 1)
+        self._note(entries, 1)
+        self.ledger.add(entries)
 
     def remove(self, entries: Sequence[Entry]) -> None:
         self._count(entries, -1)
+        self._note(entries, -1)
         for entry in entries:
             self.ledger.remove(entry.digest)
 
     def set_weights(self, weights: Iterable[tuple[Entry, int]]) -> None:
         changed = [(entry, weight) for entry, weight in weights if weight != entry.weight]
-        self._add_weights((entry.word_ids, weight - entry.weight) for entry, weight in changed)
+        self._add_weights([(entry.word_ids, weight - entry.weight) for entry, weight in changed])
         for entry, weight in changed:
             self.ledger.set_weight(entry.digest, weight)
             self._touch()
 
     def save(self) -> bool:
         """Says whether any word was erased."""
-        has_erased = self.words.save()
+        has_erased, self._has_erased = self.words.save() or self._has_erased, False
         sizes = {
             (is_spam, count, size)
             for is_spam, tally in enumerate(self.totals.count_sizes)
@@ -100,13 +114,29 @@ class Session:
             changes = tally if sign > 0 else {word: -count for word, count in tally.items()}
             growth = self.words.add_counts(changes, is_spam)
             self.totals.add_messages(is_spam, sign * len(held), growth)
-            self._touch()
+        self._add_weights([(each.word_ids, sign * each.weight) for each in entries if each.weight])
+
+    def _note(self, entries: Sequence[Entry], sign: int) -> None:
         for entry in entries:
             self.totals.outdated[entry.is_spam] += sign * entry.is_outdated
         self.unfitted += len(entries)
-        self._add_weights((each.word_ids, sign * each.weight) for each in entries if each.weight)
+        if entries:
+            self._touch()
 
-    def _add_weights(self, changes: Iterable[tuple[Sequence[int], int]]) -> None:
+    @contextmanager
+    def _in_bulk(self) -> Iterator[None]:
+        """For changes that go straight to SQLite, past the words in memory."""
+        self._has_erased |= self.words.save()
+        yield
+        self.words = WordTable(self.connection, self.totals)
+
+    def _add_weights(self, changes: Sequence[tuple[Sequence[int], int]]) -> None:
+        if len(changes) >= _MANY:
+            from spamnb.store import bulk
+
+            with self._in_bulk():
+                bulk.add_weights(self.connection, changes)
+            return
         sums: dict[int, int] = {}
         for word_ids, change in changes:
             if not sums:

@@ -13,9 +13,7 @@ from spamnb.settings import IN_MEMORY
 from spamnb.store import files, locks, replicas, schema
 from spamnb.store.session import Session
 
-# Past this, the words kept in memory between a bulk writer's transactions are dropped.
-_CACHED_WORDS = 600_000
-_CACHE_KB, _BULK_CACHE_KB = 2000, 64_000
+_CACHE_KB, _BULK_CACHE_KB = 2000, 16_000
 
 
 class Store:
@@ -64,7 +62,7 @@ class Store:
     def writing(self, *, in_bulk: bool = False) -> Iterator[Session]:
         """A transaction that takes effect wholly or not at all. Creates the store if need be.
 
-        `in_bulk` spends memory on the next one.
+        `in_bulk` gives SQLite more memory.
         """
         with self.raw_writing() as connection:
             connection.execute(f"PRAGMA cache_size = -{_BULK_CACHE_KB if in_bulk else _CACHE_KB}")
@@ -72,7 +70,7 @@ class Store:
             session.read_shared = self.shared.reading if self.shared else None
             yield session
             self._holds_erased_words |= session.save()
-            if len(session.words) > (_CACHED_WORDS if in_bulk else 0):
+            if len(session.words):
                 self._writer.drop_session()
 
     @contextmanager

@@ -25,7 +25,7 @@ class View:
     def exact_totals(self) -> Totals:
         if not self.under:
             return self.totals
-        own = self.top.words.everything()
+        own = dict(self.top.words.everything())
         return self.under.totals.merged(self.top.totals, own, dict(self.under.words.lookup(own)))
 
     def lookup(self, words: Collection[str]) -> Counted:

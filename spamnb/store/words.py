@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 from spamnb.model.counts import Totals, WordCounts
@@ -53,8 +53,7 @@ class WordTable:
         self._counts.update(dict.fromkeys(new, _UNSEEN))
         self._unsaved.update(new)
         self._changed.update(new)
-        # A table of only these words is far quicker to read than the whole vocabulary's.
-        return dict(zip(words, map(self._ids.__getitem__, words), strict=True))
+        return self._ids
 
     def counts(self, ids: Collection[int]) -> list[WordCounts]:
         self._load_ids(ids)
@@ -70,9 +69,10 @@ class WordTable:
         counts = self.counts(ids)
         return list(zip(map(texts.__getitem__, ids), counts, strict=True))
 
-    def everything(self) -> dict[str, WordCounts]:
+    def everything(self) -> Iterator[tuple[str, WordCounts]]:
+        """As last saved."""
         rows = self._connection.execute("SELECT word, spam, ham, weight FROM words")
-        return {row[0]: row[1:] for row in rows}
+        return ((row[0], row[1:]) for row in rows)
 
     def in_batches(self, only_prefixed: bool) -> Iterator[dict[str, int]]:
         """The saved words with their ids."""
@@ -171,11 +171,17 @@ class WordTable:
                 raise sqlite3.IntegrityError(_MISSING)
 
     def _select(self, columns: str, key: str, values: Collection[Any]) -> Iterator[Any]:
-        ordered = sorted(values)
-        for start in range(0, len(ordered), _QUERY_SIZES[-1]):
-            chunk = ordered[start : start + _QUERY_SIZES[-1]]
-            size = next(size for size in _QUERY_SIZES if size >= len(chunk))
-            yield from self._connection.execute(
-                f"SELECT {columns} FROM words WHERE {key} IN (?{',?' * (size - 1)})",
-                [*chunk, *chunk[-1:] * (size - len(chunk))],
-            ).fetchall()
+        return chain.from_iterable(select_words(self._connection, columns, key, sorted(values)))
+
+
+def select_words(
+    connection: sqlite3.Connection, columns: str, key: str, values: list[Any]
+) -> Iterator[list[Any]]:
+    """The rows whose `key` is among the values, some at a time. Sorted values are quickest."""
+    for start in range(0, len(values), _QUERY_SIZES[-1]):
+        chunk = values[start : start + _QUERY_SIZES[-1]]
+        size = next(size for size in _QUERY_SIZES if size >= len(chunk))
+        yield connection.execute(
+            f"SELECT {columns} FROM words WHERE {key} IN (?{',?' * (size - 1)})",
+            chunk + chunk[-1:] * (size - len(chunk)),
+        ).fetchall()

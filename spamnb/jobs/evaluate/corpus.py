@@ -8,6 +8,7 @@ from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from spamnb.errors import MailboxError, describe
+from spamnb.features.lexicon import Lexicon
 from spamnb.jobs.labelled import Prepared, labelled_folders, prepared
 from spamnb.jobs.texts import prepared_row
 from spamnb.mail.enclosed import as_learnt
@@ -81,7 +82,7 @@ def from_folders(settings: Settings) -> Iterator[Labelled]:
                 yield is_spam, refusal
             elif (key := item.prepared.digest) not in places:  # ham comes first, and so wins
                 places[key] = item.received or int(item.prepared.mail.arrived), spool.tell()
-                pickle.dump((is_spam, item), spool)
+                pickle.dump((is_spam, item._replace(prepared=item.prepared.unpacked())), spool)
         # The digest breaks ties without regard to the label.
         for key in sorted(places, key=lambda key: (places[key][0], key)):
             spool.seek(places[key][1])
@@ -89,10 +90,10 @@ def from_folders(settings: Settings) -> Iterator[Labelled]:
 
 
 def _prepare(mails: list[Mail]) -> list[Described]:
-    shared: dict[str, str] = {}
+    lexicon = Lexicon()
     return [
         Described(
-            prepared(mail, message, shared, to_score=True),
+            prepared(mail, message, lexicon, to_score=True),
             *sender_and_subject(message),
             _received(message),
         )

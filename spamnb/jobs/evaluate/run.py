@@ -113,7 +113,7 @@ def evaluate(
             if isinstance(found, Skipped):
                 evaluation.skipped.append(found)
                 continue
-            item, about = found.prepared, (found.sender, found.subject)
+            item, about = found.prepared.unpacked(), (found.sender, found.subject)
             lesson = item.lesson(is_spam, "hand", time.time())
             (result,) = classifier.classify(View(session), [item.to_score()])
             scored = Scored(is_spam, result._replace(source=item.mail.source))

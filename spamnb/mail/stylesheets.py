@@ -1,0 +1,122 @@
+"""Style sheets, as rules that can be looked up by an element's tag, classes and id."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from spamnb import limits
+from spamnb.mail.css import COMMENT, effects
+
+_TELLING = r"display|visib|opac|font|colo|background|height|width|left|top|right|indent|clip|transf"
+_ON_EVERY_SCREEN = ("@media screen", "@media all", "@media only screen", "@media only all")
+_MAX_RULES = 2000
+_RULES_PER_KEY = 20
+_SELECTOR_CHARS = 200
+_NESTING = 9
+_REMEMBERED_CHARS = 30_000
+
+# Tag names, .classes and #ids.
+Keys = frozenset[str]
+
+
+class _Selector(NamedTuple):
+    """It fits an element that has all of `own`, within elements that have all of `above`.
+
+    One that isn't `is_plain` asks for more, and so may or may not apply.
+    """
+
+    specificity: tuple[int, int, int]
+    key: str
+    own: Keys
+    above: Keys
+    is_plain: bool
+
+
+class StyleSheet:
+    """Only the rules that bear on visibility."""
+
+    def __init__(self, text: str) -> None:
+        self._rules: dict[str, list[tuple[int, _Selector, str, bool]]] = {}
+        self._asked_of_ancestors: set[str] = set()
+        position, is_telling = 0, re.compile(_TELLING).search
+        for selectors, declarations, is_conditional in _rules(text.lower()):
+            for written in selectors.split(",") if is_telling(declarations) else ():
+                if (position := position + 1) > _MAX_RULES:
+                    return
+                if len(written := written.strip()) <= _SELECTOR_CHARS:
+                    selector = _selector(written)
+                    same_key = self._rules.setdefault(selector.key, [])
+                    same_key.append((position, selector, declarations, is_conditional))
+                    del same_key[:-_RULES_PER_KEY]
+                    self._asked_of_ancestors |= selector.above
+
+    def match(
+        self, tag: str, classes: str | None, name: str | None, above: Keys
+    ) -> tuple[str, Keys]:
+        """The declarations for an element, and what its children have above them."""
+        keys = {"*", tag}
+        if classes:
+            keys.update(["." + each for each in classes.lower().split()[: limits.CLASSES]])
+        if name:
+            keys.add("#" + name.lower())
+        found = [
+            (selector.specificity, position, text, selector.is_plain and not is_conditional)
+            for key in self._rules.keys() & keys
+            for position, selector, text, is_conditional in self._rules[key]
+            if selector.own <= keys and selector.above <= above
+        ]
+        asked = keys & self._asked_of_ancestors
+        if not asked <= above and len(above) < limits.CLASSES:
+            above |= asked
+        if not found:
+            return "", above
+        texts = [text if is_certain else _showing(text) for _, _, text, is_certain in sorted(found)]
+        return ";".join(texts)[-limits.STYLE_CHARS // 2 :] + ";", above
+
+
+def style_sheet(text: str) -> StyleSheet:
+    return (_remembered if len(text) < _REMEMBERED_CHARS else StyleSheet)(text)
+
+
+# A sender uses one sheet for all its mail.
+_remembered = lru_cache(maxsize=64)(StyleSheet)
+
+
+def _rules(sheet: str) -> Iterator[tuple[str, str, bool]]:
+    """Each rule's selectors and declarations, and whether an at-rule makes it conditional."""
+    conditions: list[str] = []
+    if "/*" in sheet:
+        sheet = re.sub(COMMENT, "", sheet)
+    for block in sheet.replace("<!--", "").replace("-->", "").split("}"):
+        if "{" not in block:
+            del conditions[-1:]
+            continue
+        *openings, selectors, declarations = block.split("{")
+        for opening in openings[: _NESTING - len(conditions)]:
+            conditions.append(" ".join(opening.rpartition(";")[2].split()))
+        selectors = selectors.rpartition(";")[2]
+        if "@media print" not in conditions and "@" not in selectors:
+            yield selectors, declarations, not set(conditions).issubset(_ON_EVERY_SCREEN)
+
+
+def _showing(declarations: str) -> str:
+    """What is left of a rule that only some readers get: it can show text, but not hide it."""
+    found = effects(declarations := declarations[: limits.STYLE_CHARS])
+    if found.is_gone or found.is_visible is False or (found.font and found.font[0] < 1):
+        return ""
+    has_colours = found.colour is not None or found.background is not None
+    return declarations + ";color:unknown!" * has_colours
+
+
+@lru_cache(maxsize=4096)
+def _selector(written: str) -> _Selector:
+    plain = written
+    if not (is_plain := bool(re.fullmatch(r"[\w\s.#>*-]*+", written))):
+        plain = re.sub(r"\[[^\]]*+\]?|:++[\w-]*+(?:\([^)]*+\)?)?|[^\s>]*+\s*+[+~]", "", written)
+    compounds = plain.replace(">", " ").rsplit(None, 1)
+    above, own = (re.findall(r"[.#]?[\w-]++", each) for each in ["", "", *compounds][-2:])
+    kinds = [key[0] for key in above + own]
+    ids, classes = kinds.count("#"), kinds.count(".")
+    specificity = (ids, classes, len(kinds) - ids - classes)
+    return _Selector(specificity, min(own, default="*"), frozenset(own), frozenset(above), is_plain)
