@@ -80,10 +80,10 @@ def outcome(mail):
 
 
 SWITCHED_OFF = {
-    **dict.fromkeys(["bayes_share", "rarity", "margin", "replays", "max_correction_push"], 0),
-    **dict.fromkeys(["floor", "route_share", "relation_emphasis"], 1),
-    **dict.fromkeys(["max_push", "stretch_penalty", "calm"], 99),
-    **{"slope": 1, "centre": 0, "imbalance": 0, "least_share": 1e-9, "scarcity": 0, "surplus": 0},
+    **dict.fromkeys(["bayes_share", "rarity", "margin", "replays", "max_push"], 0),
+    **dict.fromkeys(["smoothing", "floor", "aside_share", "emphasis", "damping"], 1),
+    **{"stretch_penalty": 0, "stretch_from": -99},
+    **{"slope": 1, "centre": 0, "imbalance": 0, "least_share": 1e-9, "scarcity": 0},
 }
 
 

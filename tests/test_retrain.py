@@ -10,7 +10,6 @@ from synthetic import message, messages
 from spamnb import Filter
 from spamnb.features import Reading
 from spamnb.jobs import retrain as retraining
-from spamnb.sources import reader
 from spamnb.sources.maildir import MaildirSource
 
 MARKED = b"X-Spamnb: Spam; probability=0.99\n"
@@ -34,19 +33,6 @@ def follow(spamnb, junk, inbox):
         return counts(spamnb)
 
     return once
-
-
-@pytest.fixture
-def opened(monkeypatch):
-    """The (file name, offset) of each read of mail."""
-    reads, read_messages = [], reader._read_messages
-
-    def spy(read, file, modified, changed, offset):
-        reads.append((os.path.basename(file.path), offset))
-        return read_messages(read, file, modified, changed, offset)
-
-    monkeypatch.setattr(reader, "_read_messages", spy)
-    return reads
 
 
 def append(path, data):
@@ -80,24 +66,25 @@ def test_an_unreadable_message_is_one_line_and_the_rest_is_learnt(spamnb, junk):
     assert counts(spamnb) == (1, 0)
 
 
-def test_only_what_is_new_is_opened(follow, inbox, junk, tmp_path, opened):
+def test_only_what_is_new_is_opened(follow, inbox, junk, tmp_path):
     maildir(inbox, messages("ham", 3))
     loose = write(tmp_path / "loose" / "a.eml", HAM, age_days=5).parent
     write(junk / "new" / "waiting", MARKED + SPAM)
     assert follow([inbox, loose]) == (0, 4)
-    opened.clear()
     os.rename(inbox / "cur" / "00000.x:2,S", inbox / "cur" / "00000.x:2,FRS")
+    # Each of these would be learnt if its file were opened again.
+    write(inbox / "cur" / "00000.x:2,FRS", message("ham", 50), age_days=5)
+    write(junk / "new" / "waiting", message("spam", 50))
     write(junk / "new" / "fresh", message("spam", 1))
-    assert follow([inbox, loose]) == (1, 4) and opened == [("fresh", 0)]
+    assert follow([inbox, loose]) == (1, 4)
 
 
-def test_a_grown_mbox_is_read_from_its_last_message(follow, tmp_path, opened):
-    box = write(tmp_path / "box", mbox(messages("ham", 5)))
-    assert follow(box) == follow(box) == (0, 5)
+def test_a_grown_mbox_is_read_from_its_last_message(follow, tmp_path):
+    box = write(tmp_path / "box", mbox(messages("ham", 30)))
+    assert follow(box) == follow(box) == (0, 30)
     append(box, mbox([HAM]))
-    opened.clear()
-    assert follow(box) == (0, 6)
-    assert min(opened) == ("box", len(mbox(messages("ham", 4))))
+    box.write_bytes(box.read_bytes().replace(b"onlyham2", b"otherwd2", 1))  # new, if it is read
+    assert follow(box) == (0, 31)
 
 
 def test_a_rewritten_mbox_is_read_again(follow, tmp_path):

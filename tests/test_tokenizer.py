@@ -180,7 +180,7 @@ def test_no_pattern_makes_a_group_possessive():
 
 
 def has_content(part):
-    return not part.is_multipart() and part._payload.strip()
+    return not part.is_multipart() and part.get_payload().strip()
 
 
 def test_mime_walk_agrees_with_the_standard_library():

@@ -36,7 +36,7 @@ def ledger(export):
 
 def test_a_reader_takes_an_old_store_as_it_is(spamnb, db, tmp_path):
     write(db, old("store"))
-    assert (spamnb.classify(SPAM).verdict, spamnb.classify(HAM).verdict) == ("spam", "ham")
+    assert spamnb.classify(SPAM).probability > 0.95 and spamnb.classify(HAM).verdict == "ham"
     run("check"), run("stats"), run("backup", tmp_path / "backup")
     assert ledger(run("export").stdout) == ledger(old("export")) and db.read_bytes() == old("store")
     run("train", "--ham", "-", input=SPAM)

@@ -49,8 +49,8 @@ _PROGRAM = "spamnb-bogofilter"
 @click.option(
     "-o", "cutoffs", metavar="SPAM[,HAM]", help="Cut-offs. A ham one of 0 means no Unsure."
 )
-@click.option("--spam-cutoff", type=float)
-@click.option("--ham-cutoff", type=float)
+@click.option("--spam-cutoff", type=float, help="Spam from this probability up.")
+@click.option("--ham-cutoff", type=float, help="Ham up to this probability.")
 @click.option("-l", "--use-syslog", "syslog", is_flag=True, help="Log each verdict.")
 @click.option("-C", "--no-config-file", is_flag=True, help="Ignore spamnb's configuration file.")
 @click.option("--unicode", metavar="yes|no", expose_value=False, help="Accepted; always on.")

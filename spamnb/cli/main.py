@@ -70,7 +70,10 @@ class _LazyGroup(click.Group):
 @click.version_option(__version__, prog_name="spamnb")
 @click.pass_context
 def cli(context: click.Context, /, **options: str | None) -> None:
-    """A Bernoulli Naive Bayes spam filter.
+    """A spam filter that learns from your mail folders.
+
+    Train it on a few hundred messages of each kind, and then pipe mail through it. For an account
+    at a provider, `spamnb imap` does both. `spamnb recipe` has set-ups for common mail programs.
 
     \b
     Example:

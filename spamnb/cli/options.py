@@ -48,7 +48,9 @@ scoring_options = together(
         help=f"Ham up to this probability. [default: {_DEFAULTS['ham_cutoff']}]",
     ),
     click.option(
-        "--scoring", type=click.Choice(SCORINGS), help=f"[default: {_DEFAULTS['scoring']}]"
+        "--scoring",
+        type=click.Choice(SCORINGS),
+        help=f"The model. [default: {_DEFAULTS['scoring']}]",
     ),
     click.option("--alpha", type=float, help="Smoothing for textbook scoring. [default: 1]"),
 )

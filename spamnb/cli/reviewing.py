@@ -16,7 +16,9 @@ from spamnb.private import open_private
 
 @click.command("history")
 @click.option("--days", type=click.FloatRange(0), help="Only the last so many.")
-@click.option("--verdict", type=click.Choice(VERDICTS, case_sensitive=False))
+@click.option(
+    "--verdict", type=click.Choice(VERDICTS, case_sensitive=False), help="Only this verdict."
+)
 @click.option("--search", metavar="TEXT", help="Only where the sender or subject holds this.")
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 @store_options

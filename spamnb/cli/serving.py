@@ -40,8 +40,20 @@ def _networks(_context: click.Context, _option: click.Parameter, given: list[str
 
 
 @click.command("serve")
-@click.option("--socket", "path", type=PATH, help="[default: spamnb.sock beside the store]")
-@click.option("--socket-mode", default="600", show_default=True, callback=_octal, metavar="OCTAL")
+@click.option(
+    "--socket",
+    "path",
+    type=PATH,
+    help="Be spamd on this socket. [default: spamnb.sock beside the store]",
+)
+@click.option(
+    "--socket-mode",
+    default="600",
+    show_default=True,
+    callback=_octal,
+    metavar="OCTAL",
+    help="The sockets' permissions.",
+)
 @click.option("--port", type=_PORT, help="Listen on TCP instead, or as well.")
 @click.option("--milter-socket", type=PATH, help="Be a milter for Postfix or Sendmail here.")
 @click.option("--milter-port", type=_PORT, help="Be a milter on TCP.")
@@ -58,9 +70,15 @@ def _networks(_context: click.Context, _option: click.Parameter, given: list[str
 @click.option("--primary", metavar="ADDRESS", help="Pass lessons on to the server there.")
 @click.option("--per-user", is_flag=True, help="Let the User header or recipient choose the store.")
 @click.option("--reject-cutoff", type=float, help="The milter rejects from this probability up.")
-@click.option("--workers", type=click.IntRange(1, 256), default=1, show_default=True)
 @click.option(
-    "--max-connections", type=click.IntRange(1), default=Limits().connections, show_default=True
+    "--workers", type=click.IntRange(1, 256), default=1, show_default=True, help="Processes."
+)
+@click.option(
+    "--max-connections",
+    type=click.IntRange(1),
+    default=Limits().connections,
+    show_default=True,
+    help="For each worker.",
 )
 @click.option(
     "--idle-timeout",
@@ -68,6 +86,7 @@ def _networks(_context: click.Context, _option: click.Parameter, given: list[str
     default=Limits().idle_seconds,
     show_default=True,
     metavar="SECONDS",
+    help="Drop a client that is silent for so long.",
 )
 @store_options
 @scoring_options
@@ -109,7 +128,8 @@ def serve_command(
     listeners += ((name, context.with_resource(each)) for name, each in opened)
     tally, metrics = Tally(), None
     if any(name == "metrics" for name, _ in listeners):
-        tally = metrics = Metrics(spamnb, context.with_resource(TemporaryDirectory()))
+        folder = context.with_resource(TemporaryDirectory())
+        tally = metrics = Metrics(spamnb.settings.store, folder)
 
     def work() -> None:
         filters = Filters(spamnb, per_user)

@@ -13,6 +13,8 @@ from spamnb.store.views import View, view_of
 # These bound costs, and say nothing about mail. One correction must take only milliseconds, and
 # each transaction must stay short, so that other learners get their turn.
 _MOST_ROUNDS = 8
+# A round that moves the average push by less than this is the last.
+_CALM = 0.05
 _FITS_AT_ONCE = 100
 _WEIGHTS_AT_ONCE = 4000
 # Fitting one message with its replays takes as long as so many in a full fit.
@@ -28,7 +30,7 @@ def fit(session: Session, digests: Collection[bytes], *, always_replay: bool = F
         fitter = Fitter(model)
         for digest in sorted(digests):
             if _fit_one(view, fitter, digest) or always_replay:
-                _replay(view, fitter, digest, model.parameters.replays, model.parameters.calm)
+                _replay(view, fitter, digest, model.parameters.replays)
                 _fit_one(view, fitter, digest)  # last, so that a correction is left in force
 
 
@@ -95,7 +97,7 @@ def _all_weights(view: View) -> list[int]:
     return refit.refit(weighted_model(view), words, view.top.ledger.packed)
 
 
-def _replay(view: View, fitter: Fitter, seed: bytes, count: int, calm: float) -> None:
+def _replay(view: View, fitter: Fitter, seed: bytes, count: int) -> None:
     """Spam and ham, with and without a weight, in turn, until they no longer move."""
     entry, ledger = view.top.ledger.get(seed), view.top.ledger
     labels = (False, True) if entry and entry.is_spam else (True, False)
@@ -106,7 +108,7 @@ def _replay(view: View, fitter: Fitter, seed: bytes, count: int, calm: float) ->
     for start in range(0, count * _MOST_ROUNDS, count or 1):
         taken = zip_longest(*(sample[start : start + count] for sample in samples))
         moves = [_fit_one(view, fitter, each) for each in chain.from_iterable(taken) if each]
-        if sum(moves) <= calm * len(moves):
+        if sum(moves) <= _CALM * len(moves):
             break
 
 

@@ -11,9 +11,13 @@ from spamnb.features.words import first_words, leading_and_closing_words, prefix
 from spamnb.mail.addresses import mailboxes
 from spamnb.mail.message import Message
 from spamnb.mail.shown import Body
-from spamnb.model.counts import CONTENT, RELATION, ROUTE, Kind
+from spamnb.model.counts import ASIDE, CONTENT, RELATION, SUBJECT, Kind
 
-_CONTENT_PREFIXES = ("subject:", "link:", "hidden:", "quoted:", "mark:", "stem:")
+_KINDS = {
+    **dict.fromkeys(("link", "hidden", "mark", "stem"), CONTENT),
+    **dict.fromkeys(("relation", "shape"), RELATION),
+    "subject": SUBJECT,
+}
 
 
 class Reading(NamedTuple):
@@ -100,6 +104,4 @@ def _clipped(found: set[str]) -> set[str]:
 
 
 def kind_of(feature: str) -> Kind:
-    if ":" not in feature or feature.startswith(_CONTENT_PREFIXES):
-        return CONTENT
-    return RELATION if feature.startswith((RELATION_PREFIX, "shape:")) else ROUTE
+    return _KINDS.get(feature.partition(":")[0], ASIDE) if ":" in feature else CONTENT

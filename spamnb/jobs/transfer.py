@@ -3,23 +3,25 @@
 import math
 import os
 import re
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import TextIO, get_args
 
 from spamnb import limits
 from spamnb.engine import learner
 from spamnb.engine.learner import Lesson
 from spamnb.errors import StoreError
-from spamnb.jobs.labelled import batches
+from spamnb.features.lexicon import Lexicon
 from spamnb.mail.identity import DIGEST_BYTES
 from spamnb.store.copying import draft_store, replacing
 from spamnb.store.ledger import Dismissal, Origin
 from spamnb.store.session import Session
+from spamnb.store.spelling import Spelling
 from spamnb.store.store import Store
 
 _NAME, _FORMAT = "spamnb-export", 2
 _LINE_CHARS = 1 << 20
+_LINES_AT_ONCE = 16_000
 _MAX_NUMBER = 1 << 32
 _ORIGINS: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
@@ -30,14 +32,12 @@ def export_model(store: Store, out: TextIO) -> None:
     with store.snapshot() as session:
         training = f"{session.trained_at or 0} {session.unfitted}"
         out.write(f"{_NAME} {_FORMAT}\ntraining {training}\n")
-        for batch in batches(session.ledger):
-            texts = session.words.texts(set(chain.from_iterable(each.word_ids for each in batch)))
-            for digest, is_spam, weight, origin, decided, arrived, ids, is_outdated in batch:
-                if is_outdated:
-                    out.write(f"outdated {digest.hex()}\n")
-                fields = f"{digest.hex()} {weight} {origin} {decided} {arrived}"
-                words = sorted(map(texts.__getitem__, ids))
-                out.write(" ".join(["spam" if is_spam else "ham", fields, *words]) + "\n")
+        for entry, words in Spelling(session.connection).of(session.ledger):
+            digest, is_spam, weight, origin, decided, arrived, _, is_outdated = entry
+            if is_outdated:
+                out.write(f"outdated {digest.hex()}\n")
+            label = "spam" if is_spam else "ham"
+            out.write(f"{label} {digest.hex()} {weight} {origin} {decided} {arrived}{words}\n")
         for digest, (forgotten, was_spam) in session.ledger.dismissals():
             label = "" if was_spam is None else " spam" if was_spam else " ham"
             out.write(f"dismissed {digest.hex()} {forgotten}{label}\n")
@@ -60,9 +60,10 @@ def import_model(store: Store, source: TextIO, replace: bool) -> None:
     _refuse_to_overwrite(store, replace)
     with draft_store(store) as draft:
         reader = _Reader(_format_of(source))
-        for batch in batches(_lines(source)):
+        lines = _lines(source)
+        for first in lines:
             with draft.writing(in_bulk=True) as session:
-                reader.read(session, batch)
+                reader.read(session, chain([first], islice(lines, _LINES_AT_ONCE)))
         if not reader.has_ended:
             raise StoreError("the export is cut short: it has no `end` line")
         with replacing(store, draft):
@@ -88,7 +89,8 @@ def _format_of(source: TextIO) -> int:
 
 def _lines(source: TextIO) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(iter(lambda: source.readline(_LINE_CHARS), ""), 2):
-        if len(line) == _LINE_CHARS or _NOT_TEXT.search(line):
+        is_text = line.removesuffix("\n").isprintable() or not _NOT_TEXT.search(line)
+        if len(line) == _LINE_CHARS or not is_text:
             raise StoreError(f"line {number} of the export is too long, or not UTF-8 text")
         if not line.isspace():
             yield number, line
@@ -101,7 +103,8 @@ class _Reader:
         self.has_ended = False
         self._unfitted = 0
 
-    def read(self, session: Session, lines: list[tuple[int, str]]) -> None:
+    def read(self, session: Session, lines: Iterable[tuple[int, str]]) -> None:
+        self._lexicon = Lexicon()
         messages: dict[bytes, tuple[Lesson, int]] = {}
         for number, line in lines:
             try:
@@ -126,8 +129,9 @@ class _Reader:
                     raise ValueError("an unknown origin, or a word that is too long")
                 is_outdated = self._version == 1 or digest == self._outdated
                 times = _real(decided), _real(arrived)
+                packed = self._lexicon.pack(set(words))
                 lesson = Lesson(
-                    digest, set(words), label == "spam", _ORIGINS[origin], *times, is_outdated
+                    digest, packed, label == "spam", _ORIGINS[origin], *times, is_outdated
                 )
                 messages[digest] = lesson, _whole(weight)
             case ["dismissed", name, decided]:

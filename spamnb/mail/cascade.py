@@ -1,5 +1,6 @@
 """How each element's text looks, once styles have been inherited."""
 
+from functools import cache
 from itertools import repeat
 from operator import sub
 from typing import Any, NamedTuple
@@ -56,7 +57,7 @@ class Cascade:
     """Works only on elements that hold something. Pages repeat themselves, so steps are kept."""
 
     def __init__(self, document: LexborNode, sheet: str) -> None:
-        self._sheet = style_sheet(sheet) if sheet else None
+        self._match = cache(style_sheet(sheet).match) if sheet else None
         self._steps: dict[Look, _Steps] = {}
         self._known: dict[int, tuple[Look, int, _Steps]] = {document.mem_id: (Look(), 0, {})}
 
@@ -87,8 +88,8 @@ class Cascade:
         if is_gone:
             return parent, False
         declarations, classes = _implied(tag, attributes), attributes.get("class")
-        if self._sheet:
-            from_sheet, above = self._sheet.match(tag, classes, attributes.get("id"), above)
+        if self._match:
+            from_sheet, above = self._match(tag, classes, attributes.get("id"), above)
             declarations += from_sheet
         if tag == "blockquote" or classes:
             is_quoted = is_quoted or attributes.get("type") == "cite" or classes in _QUOTE_CLASSES

@@ -18,7 +18,7 @@ _PIXELS_IN = {"pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "
 _SHARE_OF_PARENT = {"em": 1, "ex": 0.5, "ch": 0.5, "%": 0.01}
 _LENGTH = re.compile(r"(?<![\w.#-])([-+]?(?:\d{1,9}\.?\d{0,9}|\.\d{1,9}))([a-z%]*+)")
 _OF_TEXT = re.compile(
-    r";\s*+(display|visibility|color|font(?:-size)?+|background(?:-color|-image)?+)\s*+:\s*+([^;]*+)"
+    r";\s*+(display|visibility|color|font(?:-size)?|background(?:-color|-image)?)\s*+:\s*+([^;]*+)"
 )
 _NEGATIVE = re.compile(r"-[\d.]")
 _SHORTHANDS = {"font": "font-size", "background-color": "background"}

@@ -11,9 +11,10 @@ from spamnb.model.terms import Terms
 
 # For one word: how many spam and ham messages hold it, and the sum of those messages' weights.
 WordCounts = tuple[int, int, int]
-# What a word is about: what the message says, how it was sent, or how its sender's names relate.
+# Where a word stands: in the sender's text, in the route or a quote, among the relations of the
+# sender's names, or in the subject.
 Kind = int
-CONTENT, ROUTE, RELATION = range(3)
+KINDS = CONTENT, ASIDE, RELATION, SUBJECT = range(4)
 
 
 class Totals:
@@ -27,7 +28,7 @@ class Totals:
 
     def __init__(self, spam: int = 0, ham: int = 0, words: int = 0) -> None:
         self.outdated = [0, 0]
-        self._baseline: tuple[float, float] | None = None
+        self._larger_layer: Totals | None = None
         self.spam, self.ham, self.words = spam, ham, words
         self.count_sizes: tuple[dict[int, int], dict[int, int]] = ({}, {})
         self._all_absent: dict[tuple[float, float], float] = {}
@@ -51,16 +52,18 @@ class Totals:
         self.words += words
         self._all_absent.clear()
 
-    def baseline(self) -> tuple[float, float]:
-        """The log prior odds and the absent-word term, with the weighted model's smoothing."""
+    def baseline(self, smoothing: float) -> tuple[float, float]:
+        """The log prior odds, and the term for a message in which every word is absent."""
+        if self._larger_layer:
+            return self._larger_layer.baseline(smoothing)
         prior = log((self.spam + 1) / (self.ham + 1))
-        return self._baseline or (prior, self.all_absent(*class_smoothing(self.spam, self.ham)))
+        return prior, self.all_absent(*class_smoothing(self.spam, self.ham, smoothing))
 
     def plus(self, other: "Totals") -> "Totals":
         """Without count sizes, and so with the baseline of the larger."""
         both = Totals(self.spam + other.spam, self.ham + other.ham)
         both.outdated = list(map(add, self.outdated, other.outdated))
-        both._baseline = max(self, other, key=lambda each: min(each.spam, each.ham)).baseline()
+        both._larger_layer = max(self, other, key=lambda each: min(each.spam, each.ham))
         return both
 
     def merged(
@@ -118,7 +121,7 @@ class Scoring(Protocol):
     def breakdown(self, terms: Mapping[str, Terms], total: Terms, log_odds: float) -> Breakdown: ...
 
 
-def class_smoothing(spam: int, ham: int) -> tuple[float, float]:
-    """Half a message each, shared out by class size so that an unseen word favours neither."""
-    in_spam = (spam + 1) / (spam + ham + 2)
-    return in_spam, 1 - in_spam
+def class_smoothing(spam: int, ham: int, least: float) -> tuple[float, float]:
+    """In proportion to the classes' sizes, so that an unseen word favours neither."""
+    each = least / (min(spam, ham) + 1)
+    return each * (spam + 1), each * (ham + 1)

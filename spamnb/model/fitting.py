@@ -5,10 +5,7 @@ from math import fsum
 from operator import mul
 
 from spamnb.model.counts import WordCounts
-from spamnb.model.weighted import WEIGHT_UNIT, Formula, Sums, Weighted
-
-# A corrected message is taken to these log-odds, which clear the default cut-offs.
-CORRECTED = (-5.3, 5.3)
+from spamnb.model.weighted import SURE, WEIGHT_UNIT, Formula, Sums, Weighted
 
 
 def fitted_weight(
@@ -22,13 +19,14 @@ def fitted_weight(
     A correction also gives its sums as scored, less its weight, and its words' total reach.
     """
     parameters, sign = model.parameters, 1 if is_spam else -1
-    push = min(parameters.max_push, parameters.margin - sign * model.z(left_out))
+    push = (parameters.margin - sign * model.z(left_out)) / parameters.damping
+    push = min(push, parameters.margin if is_spam else parameters.max_push)
     weight = max(0, push) * _weight_per_push(model, left_out)
     if as_scored and push > 0:
         sums, reach = as_scored()
-        shortfall = sign * (CORRECTED[is_spam] / model.slope + model.centre - model.z(sums))
+        shortfall = SURE / model.slope + sign * (model.centre - model.z(sums))
         if shortfall > 0 and reach > 0:  # the score is linear in the weight
-            most = parameters.max_correction_push * _weight_per_push(model, sums)
+            most = parameters.max_push * _weight_per_push(model, sums)
             weight = max(weight, min(most, shortfall / (reach * model.factors(sums)[1])))
     return sign * round(weight)
 
@@ -65,10 +63,9 @@ class Fitter:
         rows = [
             formulas[kind_of(w)](spam - less_spam, ham - less_ham) for w, (spam, ham, _) in known
         ]
-        evidence, reach, squares, length = zip(*rows, strict=True) if rows else [()] * 4
+        *fixed, reach = zip(*rows, strict=True) if rows else [()] * 5
         pull = fsum(map(mul, reach, [counts[2] - less_weight for _, counts in known]))
-        sums = Sums(fsum(evidence), pull, fsum(squares), fsum(length), len(words) - len(known))
-        return sums, fsum(reach)
+        return Sums._make((*map(fsum, fixed), len(words) - len(known), pull)), fsum(reach)
 
 
 def _weight_per_push(model: Weighted, sums: Sums) -> float:

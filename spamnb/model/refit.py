@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb.model.counts import KINDS
 from spamnb.model.fitting import fitted_weight
 from spamnb.model.weighted import Sums, Weighted
 
@@ -59,12 +60,12 @@ class _Fit:
         # Words with the same counts and kind behave alike, and there are few such sorts.
         base = int(words.ham.max()) + 1
         codes, sort_of = np.unique(
-            (words.spam * base + words.ham) * 4 + words.kinds, return_inverse=True
+            (words.spam * base + words.ham) * len(KINDS) + words.kinds, return_inverse=True
         )
         self._sort_of = sort_of.astype(np.int32)
-        self._sorts = (*np.divmod(codes // 4, base), codes % 4)
+        self._sorts = (*np.divmod(codes // len(KINDS), base), codes % len(KINDS))
         self._left_out = np.concatenate([self._table(False), self._table(True)])
-        self._reaches = self._left_out[:, 1].copy()
+        self._reaches = self._left_out[:, -1].copy()
         self._fixed_sums: list[Numbers] = []
         self.weights: list[int] = []
         self.has_corrections = False
@@ -84,18 +85,18 @@ class _Fit:
             self._fixed_sums.append(np.add.reduceat(self._left_out.take(rows, 0), starts))
             self.weights += [0] * len(block)
             self.has_corrections |= any(by_hand)
-        evidence, reach, squares, length, unknown = (fixed := self._fixed_sums[number]).T
+        *unchanging, reach = (fixed := self._fixed_sums[number]).T
         weights = np.array(self.weights[number * _BLOCK : number * _BLOCK + len(block)])
         reaches = self._reaches.take(rows)
         pulls = np.add.reduceat(reaches * self._pulls.take(ids), starts) - reach * weights
-        z = self._model.z(Sums(evidence, pulls, squares, length, unknown))
+        z = self._model.z(Sums._make((*unchanging, pulls)))
         is_near = (np.where(is_spam, z, -z) < self._model.parameters.margin) | (weights != 0)
         if only:
             is_near &= np.array(by_hand, bool)
         for at in np.flatnonzero(is_near).tolist():
             span = slice(starts[at] + 1, starts[at] + sizes[at])
             own, old, sums = ids[span], int(weights[at]), fixed[at].tolist()
-            sums[1] = float(reaches[span].dot(self._pulls.take(own))) - sums[1] * old
+            sums[-1] = float(reaches[span].dot(self._pulls.take(own))) - sums[-1] * old
             as_scored = partial(self._as_scored, own, old) if by_hand[at] else None
             if (new := fitted_weight(self._model, bool(labels[at]), Sums(*sums), as_scored)) != old:
                 self._pulls[own] += new - old
@@ -103,24 +104,25 @@ class _Fit:
 
     def _as_scored(self, ids: Numbers, weight: int) -> tuple[Sums, float]:
         table = self._counted.take(self._sort_of.take(ids), 0)
-        evidence, reach, squares, length, unknown = table.sum(0).tolist()
-        pull = float((table[:, 1] * (self._pulls.take(ids) - weight)).sum())
-        return Sums(evidence, pull, squares, length, unknown), reach
+        *unchanging, reach = table.sum(0).tolist()
+        pull = float((table[:, -1] * (self._pulls.take(ids) - weight)).sum())
+        return Sums._make((*unchanging, pull)), reach
 
     @cached_property
     def _counted(self) -> Numbers:
         return self._table(None)
 
     def _table(self, left_out: bool | None) -> Numbers:
-        """For each sort of word: its formula's four values, then 1 if no other message holds it."""
+        """For each sort of word: its share of the `Sums`, with its reach in place of its pull."""
         spam, ham, kinds = self._sorts
-        table = np.zeros((len(kinds), 5))
+        table = np.zeros((len(kinds), len(Sums._fields)))
         is_word = spam + ham > 0
         spam, ham = spam - (left_out is True), ham - (left_out is False)
         is_known = (spam >= 0) & (ham >= 0) & (spam + ham > 0)
         for kind, formula in enumerate(self._model.formulas(left_out, np.log)):
             chosen = is_known & (kinds == kind)
-            table[chosen, :4] = np.column_stack(formula(spam[chosen], ham[chosen]))
+            *fixed, table[chosen, -1] = formula(spam[chosen], ham[chosen])
+            table[chosen, :4] = np.column_stack(fixed)
         table[is_word & ~is_known, 4] = 1
         return table
 

@@ -13,19 +13,25 @@ from spamnb.model.terms import Terms, packed, unpacked
 
 # Weights are whole multiples of this, so that their sums can be undone and checked exactly.
 WEIGHT_UNIT = 1e-6
+# Log-odds beyond this, either way, clear the default cut-offs.
+SURE = 5.0
 
-# From a known word's spam and ham counts to its evidence and reach, and its shares of L² and Q².
-Formula = Callable[[Any, Any], tuple[Any, Any, Any, Any]]
+# From a known word's spam and ham counts to its share of the first four `Sums`, and its reach.
+Formula = Callable[[Any, Any], tuple[Any, Any, Any, Any, Any]]
 
 
 class Sums(NamedTuple):
-    """Over a message's words. `unknown` counts those never learnt."""
+    """Over a message's words. `unknown` counts those never learnt.
+
+    `not_absent` is their part of the term for a message in which every word is absent.
+    """
 
     evidence: Any
-    pull: Any
+    not_absent: Any
     squares: Any
     reach: Any
     unknown: Any
+    pull: Any
 
 
 class Weighted:
@@ -38,7 +44,7 @@ class Weighted:
         self._formulas = self.formulas()
         # Most words share their counts with others: their terms, and their pull for each unit.
         self._by_counts: dict[tuple[Kind, int, int], tuple[Terms, Terms]] = {}
-        self._prior, self._absent = totals.baseline()
+        self._prior, self._all_absent = totals.baseline(parameters.smoothing)
         self.slope, self.centre = calibrated(totals.spam, totals.ham, parameters.calibration)
 
     def formulas(self, left_out: bool | None = None, log: Any = math.log) -> list[Formula]:
@@ -47,16 +53,17 @@ class Weighted:
         spam, ham = totals.spam - (left_out is True), totals.ham - (left_out is False)
         # Messages that were learnt without relations mustn't count as lacking each of them.
         with_spam, with_ham = max(0, spam - totals.outdated[1]), max(0, ham - totals.outdated[0])
-        emphasis = parameters.relation_emphasis * min(with_spam, with_ham) / max(1, min(spam, ham))
-        route_share = parameters.route_share if left_out is None else 1
+        emphasis = parameters.emphasis * min(with_spam, with_ham) / max(1, min(spam, ham))
+        aside_share = parameters.aside_share if left_out is None else 1
         return [
             _formula(spam, ham, 1, 1, parameters, log),
-            _formula(spam, ham, route_share, 1, parameters, log),
+            _formula(spam, ham, aside_share, 1, parameters, log),
             _formula(with_spam, with_ham, emphasis, emphasis, parameters, log),
+            _formula(spam, ham, parameters.emphasis, parameters.emphasis, parameters, log),
         ]
 
     def factors(self, sums: Sums) -> tuple[Any, Any, Any]:
-        """What multiplies a message's evidence, its pull, and the baseline.
+        """What multiplies a message's evidence, its pull, and its baseline.
 
         Dividing by the message's length keeps correlated words from voting many times over.
         """
@@ -64,64 +71,73 @@ class Weighted:
         return (
             share / (sums.squares + padding) ** 0.5,
             WEIGHT_UNIT / (sums.reach + padding) ** 0.5,
-            share / (sums.squares + padding + (self._prior + self._absent) ** 2) ** 0.5,
+            share / (sums.squares + padding + self._baseline(sums) ** 2) ** 0.5,
         )
 
     def z(self, sums: Sums) -> Any:
         per_evidence, per_pull, per_baseline = self.factors(sums)
-        baseline = self._prior + self._absent
-        return sums.evidence * per_evidence + sums.pull * per_pull + baseline * per_baseline
+        present = sums.evidence * per_evidence + sums.pull * per_pull
+        return present + self._baseline(sums) * per_baseline
 
     def terms(self, words: Iterable[tuple[str, WordCounts]]) -> dict[str, Terms]:
         found, by_counts, kind_of = {}, self._by_counts, self.kind_of
         for word, (spam, ham, weight) in words:
             if (shared := by_counts.get(key := (kind_of(word), spam, ham))) is None:
-                evidence, reach, squares, length = self._formulas[key[0]](spam, ham)
-                shared = by_counts[key] = packed(evidence, 0, squares, length), packed(0, reach)
+                *fixed, reach = self._formulas[key[0]](spam, ham)
+                shared = by_counts[key] = packed(*fixed), packed(last=reach)
             found[word] = shared[0] + shared[1] * weight if weight else shared[0]
         return found
 
     def best(
         self, whole: Terms, stretches: Callable[[], Sequence[Terms]]
     ) -> tuple[float, int | None]:
-        z, chosen = self.z(Sums(*unpacked(whole))), None
-        for number, terms in enumerate(stretches() if self.slope * (z - self.centre) < 4.6 else ()):
-            if (own := self.z(Sums(*unpacked(terms))) - self.parameters.stretch_penalty) > z:
-                z, chosen = own, number
-        return self.slope * (z - self.centre), chosen
+        log_odds, chosen = self._log_odds(whole), None
+        penalty = self.slope * self.parameters.stretch_penalty
+        for number, terms in enumerate(stretches() if log_odds < SURE else ()):
+            own = self._log_odds(terms) - penalty
+            if own > max(log_odds, self.parameters.stretch_from):
+                log_odds, chosen = own, number
+        return log_odds, chosen
 
     def breakdown(self, terms: Mapping[str, Terms], total: Terms, log_odds: float) -> Breakdown:
-        per_evidence, per_pull, per_baseline = self.factors(Sums(*unpacked(total)))
+        per_evidence, per_pull, per_baseline = self.factors(sums := Sums(*unpacked(total)))
         words = {
-            word: self.slope * (own[0] * per_evidence + own[1] * per_pull)
+            word: self.slope * (own[0] * per_evidence + own[-1] * per_pull)
             for word, own in zip(terms, map(unpacked, terms.values()), strict=True)
         }
-        absent = self.slope * per_baseline * self._absent
+        absent = self.slope * per_baseline * (self._all_absent - sums.not_absent)
         return Breakdown(words, absent, log_odds - absent - math.fsum(words.values()))
+
+    def _baseline(self, sums: Sums) -> Any:
+        """The prior, and the term for the words that are absent."""
+        return self._prior + self._all_absent - sums.not_absent
+
+    def _log_odds(self, terms: Terms) -> float:
+        return float(self.slope * (self.z(Sums(*unpacked(terms))) - self.centre))
 
 
 def calibrated(
     spam: Any, ham: Any, calibration: Calibration, log: Any = math.log, least: Any = min
 ) -> Any:
     """The slope and centre that turn z into log-odds, for classes of these sizes."""
-    slope, centre, imbalance, least_share, scarcity, surplus = calibration
+    slope, centre, imbalance, least_share, scarcity = calibration
     smaller = least(spam, ham)
     centre -= imbalance * least(log(ham / smaller), -math.log(least_share))
-    centre += surplus * log(spam / smaller) / ham**0.5
     return slope / (1 + scarcity / smaller**0.5), centre
 
 
 def _formula(
     all_spam: int, all_ham: int, share: float, emphasis: float, parameters: Parameters, log: Any
 ) -> Formula:
-    for_spam, for_ham = class_smoothing(all_spam, all_ham)
+    for_spam, for_ham = class_smoothing(all_spam, all_ham, parameters.smoothing)
+    sizes = (all_ham + 2 * for_ham) / (all_spam + 2 * for_spam)
     floor, rarity = parameters.floor, parameters.rarity
 
-    def formula(spam: Any, ham: Any) -> tuple[Any, Any, Any, Any]:
-        without_spam, without_ham = abs(all_spam - spam) + for_spam, abs(all_ham - ham) + for_ham
-        evidence = log((spam + for_spam) * without_ham / (without_spam * (ham + for_ham)))
+    def formula(spam: Any, ham: Any) -> tuple[Any, Any, Any, Any, Any]:
+        evidence = log(sizes * (spam + for_spam) / (ham + for_ham))
+        absent = log(sizes * (abs(all_spam - spam) + for_spam) / (abs(all_ham - ham) + for_ham))
         squared = evidence * evidence
         reach = (floor + squared) / (spam + ham) ** rarity
-        return evidence * share, reach * share, squared * emphasis, reach * emphasis
+        return evidence * share, absent, squared * emphasis, reach * emphasis, reach * share
 
     return formula

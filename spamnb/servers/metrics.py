@@ -8,8 +8,8 @@ from typing import Any
 
 from spamnb.engine.classifier import Result
 from spamnb.errors import SpamnbError
-from spamnb.filter import Filter
 from spamnb.servers.client import PIECE_BYTES, Client
+from spamnb.servers.heartbeat import freshness
 from spamnb.servers.tally import Tally
 
 _BUCKETS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 2)
@@ -19,11 +19,11 @@ _HEAD_BYTES = 16 << 10
 class Metrics(Tally):
     """Also the service that answers a scrape. Workers keep their counts in `folder`."""
 
-    def __init__(self, spamnb: Filter, folder: str) -> None:
+    def __init__(self, store: str, folder: str) -> None:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # the library reads it on import
         from prometheus_client import CollectorRegistry, Counter, Histogram, multiprocess
 
-        self._spamnb = spamnb
+        self._store = store
         self._verdicts = Counter("spamnb_verdicts", "Messages scored", ["verdict"], registry=None)
         self._lessons = Counter("spamnb_lessons", "Lessons taken", ["label"], registry=None)
         self._rejected = Counter("spamnb_rejected", "Messages rejected", registry=None)
@@ -55,7 +55,7 @@ class Metrics(Tally):
         from prometheus_client.core import GaugeMetricFamily
 
         with suppress(SpamnbError):  # the errors are counted, and should still be seen
-            changed_at, behind = self._spamnb.freshness()
+            changed_at, behind = freshness(self._store)
             if changed_at:
                 age = time.time() - changed_at
                 yield GaugeMetricFamily(

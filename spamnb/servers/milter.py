@@ -19,7 +19,7 @@ from spamnb.mail.message import OWN_HEADER
 from spamnb.mail.verdicts import SPAMASSASSIN_HEADERS
 from spamnb.servers import milter_wire as wire
 from spamnb.servers.client import Client, Spool
-from spamnb.servers.scoring import Filters, gathered
+from spamnb.servers.scoring import Filters, gathered, recorder
 from spamnb.servers.tally import Tally, verdict_line
 
 # The mail server keeps a connection for a whole SMTP session, and is silent during a slow upload.
@@ -152,7 +152,7 @@ class _Session:
             line = verdict_line(data, spamnb.settings.user, mail.spool.size, result)
             if rejects and not result.reason:
                 result = result._replace(reason="rejected")
-            return result, rejects, line, spamnb.recorder(data, result)
+            return result, rejects, line, recorder(spamnb, data, result)
 
         result, rejects, line, record = await self._filters.run(work, mail.spool.size)
         await self._client.send(

@@ -1,24 +1,23 @@
 """A server's filters, and where their work runs, so that its memory stays bounded."""
 
-import asyncio
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from io import BytesIO
 from typing import TypeVar
 
 from spamnb import limits
-from spamnb.errors import SpamnbError
+from spamnb.engine.classifier import Result
 from spamnb.filter import Filter
+from spamnb.servers import heartbeat
 from spamnb.servers.serving import Lane
 
 Value = TypeVar("Value")
 
 # A larger message is read into memory only when no other such is there.
 LARGE_BYTES = 1 << 20
+_KEPT_BYTES = 64 << 10
 _OPEN_USERS = 8
-_BEAT_SECONDS = 4
 
 
 class Filters:
@@ -47,10 +46,7 @@ class Filters:
         return await self._lessons.run(work) if writes else work()
 
     async def keep_beating(self) -> None:
-        while True:
-            await asyncio.sleep(_BEAT_SECONDS)
-            with suppress(SpamnbError):  # requests report what is wrong with the store
-                await self._lessons.run(self.shared.beat)
+        await heartbeat.keep_beating(self.shared.settings.store, self._lessons)
 
 
 def gathered(pieces: Iterable[bytes]) -> bytes:
@@ -61,3 +57,10 @@ def gathered(pieces: Iterable[bytes]) -> bytes:
         if data.tell() == limits.MESSAGE_BYTES:
             break
     return data.getvalue()
+
+
+def recorder(spamnb: Filter, data: bytes, result: Result) -> Callable[[], None]:
+    """For after the reply. A larger message is read for it now, so that it needn't be kept."""
+    if len(data) > _KEPT_BYTES:
+        return spamnb.recorder(data, result)
+    return lambda: spamnb.recorder(data, result)()

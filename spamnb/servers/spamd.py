@@ -16,7 +16,7 @@ from spamnb.filter import Filter
 from spamnb.mail.verdicts import symbol
 from spamnb.servers.client import Client, Spool
 from spamnb.servers.primary import Primary
-from spamnb.servers.scoring import LARGE_BYTES, Filters, gathered
+from spamnb.servers.scoring import LARGE_BYTES, Filters, gathered, recorder
 from spamnb.servers.spamd_wire import (
     VERBS_WITHOUT_MESSAGE,
     Request,
@@ -95,7 +95,7 @@ class Spamd:
                 self._tally.lesson(outcome.partition("=")[0] if "DidSet" in done else "forget")
             return _Answer([reply_head(done)], f"TELL {about(data, user, size)} {outcome}")
         result = or_unsure(lambda: spamnb.classify(data))
-        record = spamnb.recorder(data, result)
+        record = recorder(spamnb, data, result)
         self._tally.verdict(result, time.perf_counter() - started)
         line = f"{request.verb} {verdict_line(data, user, size, result)}"
         return _Answer(_verdict_reply(request, result), line, record)

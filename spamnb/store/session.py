@@ -62,10 +62,13 @@ class Session:
         entries = [Entry(*e[:6], own, e.is_outdated) for e, own in zip(entries, ids, strict=True)]
         if not is_many:
             self._count(entries, 1)
+            self._add_weights([(each.word_ids, each.weight) for each in entries if each.weight])
         self._note(entries, 1)
         self.ledger.add(entries)
 
     def remove(self, entries: Sequence[Entry]) -> None:
+        # Weights go first, since a word is erased only once nothing at all is left of it.
+        self._add_weights([(each.word_ids, -each.weight) for each in entries if each.weight])
         self._count(entries, -1)
         self._note(entries, -1)
         for entry in entries:
@@ -114,7 +117,6 @@ class Session:
             changes = tally if sign > 0 else {word: -count for word, count in tally.items()}
             growth = self.words.add_counts(changes, is_spam)
             self.totals.add_messages(is_spam, sign * len(held), growth)
-        self._add_weights([(each.word_ids, sign * each.weight) for each in entries if each.weight])
 
     def _note(self, entries: Sequence[Entry], sign: int) -> None:
         for entry in entries:

@@ -13,7 +13,7 @@ from spamnb.settings import IN_MEMORY
 from spamnb.store import files, locks, replicas, schema
 from spamnb.store.session import Session
 
-_CACHE_KB, _BULK_CACHE_KB = 2000, 16_000
+_CACHE_KB, _BULK_CACHE_KB = 2000, 8000
 
 
 class Store:

@@ -8,7 +8,7 @@ from typing import Any
 from spamnb.model.counts import Totals, WordCounts
 
 _UNSEEN: WordCounts = (0, 0, 0)
-_MISSING = "words are missing; run `spamnb check --repair`"
+MISSING = "words are missing; run `spamnb check --repair`"
 # Few sizes of query, so that SQLite compiles each once.
 _QUERY_SIZES = (8, 16, 32, 64, 128, 256, 512)
 
@@ -85,7 +85,7 @@ class WordTable:
         """The saved words that have these ids."""
         texts = dict(self._select("id, word", "id", ids))
         if len(texts) < len(ids):
-            raise sqlite3.IntegrityError(_MISSING)
+            raise sqlite3.IntegrityError(MISSING)
         return texts
 
     def most_telling(self, is_spam: bool, count: int) -> list[tuple[str, int, int]]:
@@ -168,7 +168,7 @@ class WordTable:
             rows = self._select("id, spam, ham, weight", "id", missing)
             self._counts.update((row[0], row[1:]) for row in rows)
             if not missing <= self._counts.keys():
-                raise sqlite3.IntegrityError(_MISSING)
+                raise sqlite3.IntegrityError(MISSING)
 
     def _select(self, columns: str, key: str, values: Collection[Any]) -> Iterator[Any]:
         return chain.from_iterable(select_words(self._connection, columns, key, sorted(values)))
