@@ -38,6 +38,7 @@ _WRONG_LABELS = 3e-4
 # Each class in a store of a given size counts as so many messages.
 _SIZED_MESSAGES = 15
 _ORDERS = ("in order of arrival", "in reverse")
+_REJECT_CUTOFFS = (0.999, 0.9999, 0.99999)
 BANDS = (0.5, 0.9, 0.98, 0.999)
 
 
@@ -143,7 +144,7 @@ def _scores(log_odds: Any, spam: Any, ham: Any, is_spam: Any, weight: Any) -> Sc
 @click.command()
 @click.argument("indexes", nargs=-1, required=True, type=click.Path(True, path_type=Path))
 def main(indexes: tuple[Path, ...]) -> None:
-    """Prints the values for spamnb/model/parameters.py, then real odds over stated odds."""
+    """Prints the fitted values, real odds over stated odds, and what high cut-offs would reject."""
     corpora = [read_index(index.resolve())[::step] for index in indexes for step in (1, -1)]
     with ProcessPoolExecutor() as pool:
         runs = list(pool.map(scored_runs, corpora))
@@ -159,6 +160,13 @@ def main(indexes: tuple[Path, ...]) -> None:
         ratios = odds_ratios(log_odds, joined(online).is_spam)
         rows.append([f"{name}, {order}", *(f"{ratio:.2f}" for ratio in ratios)])
     print_table(["Calibration", *(f"{low} to {high}" for low, high in pairwise(BANDS))], rows)
+    arrived = joined([each.online for each in runs[::2]])
+    stated = expit(arrived.log_odds(PARAMETERS.calibration))
+    spam, ham = stated[arrived.is_spam], stated[~arrived.is_spam]
+    print_table(
+        ["Cut-off", f"Of {len(spam):,} spam", f"Of {len(ham):,} good messages"],
+        ([p, f"{(spam >= p).mean():.0%}", (ham >= p).sum()] for p in _REJECT_CUTOFFS),
+    )
 
 
 if __name__ == "__main__":

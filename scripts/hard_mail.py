@@ -53,6 +53,12 @@ HARD_MAIL: dict[str, Callable[[], bytes]] = {
         + b"<style>%b</style>" % _each(b".c%d p,p{color:red}", 5000)
         + _each(b"<p class=c%d>x", 15_000)
     ),
+    "small open formatting": lambda: _HTML + b"<p><b%b>" % _each(b" a%x", 2000) + b"<p>x" * 4000,
+    "one long rule for everything": lambda: (
+        _HTML
+        + b"<style>%b p{color:red;%b}</style>" % (_each(b".c%d,", 26) * 20, b"x" * 100_000)
+        + _each(b"<p id=%%d class='%b'>x" % _each(b"c%d ", 26), 3000)
+    ),
     "many styles": lambda: _HTML + _each(b"<p style='color:rgb(%d 0 0)'>x", 15_000),
     "many costly pages": lambda: (
         _MIXED + (b"--b\nContent-Type: text/html\n\n" + b"<div>" * 19_000 + b"\n") * 50

@@ -56,7 +56,7 @@ class Settings(NamedTuple):
     block: tuple[str, ...] = ()
     history_days: float = 90
     subfolders: bool = False
-    spam_cutoff: float = 0.985
+    spam_cutoff: float = 0.987
     ham_cutoff: float = 0.01
     reject_cutoff: float | None = None
     scoring: str = "weighted"

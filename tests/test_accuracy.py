@@ -15,10 +15,10 @@ from spamnb.model import parameters
 
 # Today's (1−ROCA)%, spam missed and ham misfiled. A fifth more fails, or one more misfiled ham.
 TODAY = {
-    "online": (0.153, 671, 3),
-    "corrections": (0.127, 776, 3),
-    "stale": (0.112, 102, 1),
-    "small": (2.14, 216, 2),
+    "online": (0.122, 510, 5),
+    "corrections": (0.108, 590, 2),
+    "stale": (0.127, 103, 1),
+    "small": (1.95, 259, 1),
 }
 
 
@@ -60,6 +60,14 @@ def test_corrections_of_real_mail_get_their_verdict(mail):
             label = "ham" if is_spam else "spam"
             spamnb.learn(data := Path(path).read_bytes(), label)
             assert spamnb.classify(data).verdict == label, path
+
+
+def test_stretches_still_count_under_a_raised_cutoff(mail, spamnb):
+    in_bulk(spamnb, mail[:2000])
+    later = [each for each in mail[2000:3000] if each[0]]
+    usual, strict = (score(each, later) for each in (spamnb, Filter(spam_cutoff=0.999)))
+    pairs = [(a.result, b.result) for a, b in zip(usual, strict, strict=True)]
+    assert any(0.994 < a.probability < 0.999 and b.verdict == "spam" for a, b in pairs)
 
 
 def outcome(mail):

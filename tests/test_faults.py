@@ -16,19 +16,20 @@ from synthetic import message, messages
 
 @pytest.mark.parametrize("verb", ["train", "retrain"])
 def test_killed_runs_resume(tmp_path, verb):
-    assert len(kill_and_resume(tmp_path, verb, kills=4, count=1300)) == 4
+    count = 2200  # of each class, so that a run commits more than once
+    assert min(kill_and_resume(tmp_path, verb, kills=4, count=count)) < 2 * count
 
 
 @pytest.mark.parametrize("job", UPKEEP)
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_killed_upkeep_loses_and_leaves_nothing(tmp_path, job, how):
-    assert len(kill_upkeep(tmp_path, job, kills=2, count=150, how=how)) == 2
+    assert not all(kill_upkeep(tmp_path, job, kills=2, count=150, how=how))
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_an_import_killed_midway_leaves_no_copy(trained, db, how):
     lines = run("export").stdout.splitlines(keepends=True)[:2]
-    lines += [b"spam %032x 0 folder 0 0 %b\n" % (n, b"word " * 30) for n in range(4000)]
+    lines += [b"spam %032x 0 folder 0 0 %b\n" % (n, b"word " * 30) for n in range(20_000)]
     before = set(os.listdir(db.parent))
     with subprocess.Popen([SPAMNB, "import", "--replace"], stdin=-1, stderr=-1) as process:
         process.stdin.write(b"".join(lines)), process.stdin.flush()

@@ -24,7 +24,7 @@ def keep_scoring():
     while True:
         spamnb.classify(b"free money")
 threading.Thread(target=keep_scoring, daemon=True).start()
-print([len(list(spamnb.classify_paths("{box}"))) for _ in range(3)], flush=True)
+print([sum(r.log_odds > 0 for r in spamnb.classify_paths("{box}")) for _ in range(3)], flush=True)
 os._exit(0)"""
     done = run(write(tmp_path / "script.py", script.encode()), program=sys.executable)
     assert done.stdout == b"[700, 700, 700]\n"
@@ -32,7 +32,8 @@ os._exit(0)"""
 
 def test_it_works_alone_where_no_worker_can_start(trained, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "executable", "/bin/false")
-    assert len(list(trained.classify_paths(maildir(tmp_path / "box", messages("ham", 700))))) == 700
+    results = trained.classify_paths(maildir(tmp_path / "box", messages("ham", 700)))
+    assert sum(each.log_odds < 0 for each in results) == 700
 
 
 def test_only_one_thread_retrains(spamnb, tmp_path, monkeypatch):

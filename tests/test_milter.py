@@ -67,7 +67,8 @@ def test_who_is_never_rejected(trained, serve, public, db, case):
     config = write(public / "c", b'allow = ["example.org"]' * (case == "trusted"))
     if case == "broken store":
         db.write_bytes(b"x" * 9000)
-    serve("--milter-socket", public / "m", "--reject-cutoff", "0.9", "--config", config)
+    cutoffs = ("--spam-cutoff", "0.9", "--reject-cutoff", "0.9")
+    serve("--milter-socket", public / "m", *cutoffs, "--config", config)
     body = SPAM.partition(b"\n\n")[2].decode()
     login = 'mt.macro(c, SMFIC_MAIL, "{auth_authen}", "ada")' * (case == "submission")
     script = f"""

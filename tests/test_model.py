@@ -227,6 +227,7 @@ def test_counting_in_bulk_equals_counting_one_by_one(tmp_path, seed):
 def test_words_go_with_many_weighted_messages_at_once(spamnb, db):
     chance = random.Random(0)  # random labels give nearly every message a weight
     spamnb.learn_texts((f"all only{n}", chance.choice(["spam", "ham"])) for n in range(900))
+    assert sum(map(bool, weights(spamnb).values())) > 600
     spamnb.prune(keep=5, floor=0)
     assert spamnb.check() == []
     assert sql(db, "SELECT count(*) FROM words WHERE word LIKE 'only%'") == [(10,)]

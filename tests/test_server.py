@@ -260,7 +260,7 @@ def test_1000_users_fit_in_memory(trained, serve):
         if number % 5 == 0:
             lesson = wire("TELL", mail, user, "Set: local", "Message-class: spam")
             assert b"DidSet" in ask(server.socket, lesson)
-        assert b"Spam: " in ask(server.socket, wire("CHECK", mail, user))
+        assert b"Spam: True" in ask(server.socket, wire("CHECK", mail, user))
     assert peak_megabytes(server) < 100 and len(os.listdir(f"/proc/{server.pid}/fd")) < 100
 
 
@@ -276,5 +276,5 @@ def test_it_serves_where_no_thread_can_start(trained, serve):
     code = "import threading, spamnb.cli.main as m; threading.stack_size(1 << 30); m.main()"
     server = serve("--allow-learning", program=(sys.executable, "-c", code))
     assert b"DidSet" in ask(server.socket, wire("TELL", SPAM, "Set: local", "Message-class: spam"))
-    assert b"Spam: " in ask(server.socket, wire("CHECK", SPAM + b"line\n" * 300_000))
+    assert b"Spam: True" in ask(server.socket, wire("CHECK", SPAM + b"line\n" * 300_000))
     assert "can't start new thread" in server.log.read_text()

@@ -113,7 +113,7 @@ def test_stats(trained, db):
     assert (stats["spam"], stats["ham"], stats["spam_share"]) == (60, 60, 0.5)
     assert stats["words"] == sql(db, "SELECT count(*) FROM words")[0][0]
     assert stats["bytes"] == db.stat().st_size and stats["last_training"].endswith("Z")
-    assert all("offer" in each["word"] for each in stats["spam_words"])
+    assert ["offer" in each["word"] for each in stats["spam_words"]] == [True] * 10
     assert str(db) in run("stats").stdout.decode()
 
 
@@ -152,3 +152,23 @@ def test_migrations_apply_wholly_or_not_at_all(trained, db, monkeypatch):
     assert after.getvalue() == before.getvalue() and sql(db, "PRAGMA user_version") == [
         (len(released) + 1,)
     ]
+
+
+def test_an_export_of_many_messages_comes_back_whole(spamnb):
+    lines = [b"spamnb-export 2", b"training 5.0 0"]
+    for n in range(16_100):  # more than is imported at once
+        lines += [b"outdated %032x" % n] * (n % 2)
+        lines.append(b"spam %032x %d folder 0.0 0.0 all \xc3\xa9%d" % (n, n % 3, n % 700))
+    text = b"\n".join([*lines, b"end 16100\n"])
+    run("import", input=text)
+    assert run("export").stdout == text and spamnb.check() == []
+    twice = text.replace(b"end 16100", lines[2] + b"\nend 16101")
+    assert b"has come before" in run("import", "--replace", input=twice, status=3).stderr
+
+
+def test_a_damaged_word_spoils_only_its_own_messages(trained, db):
+    before = run("export").stdout
+    sql(db, "UPDATE words SET word = 'onlyham3 x' WHERE word = 'onlyham3'")
+    sql(db, "INSERT INTO words VALUES (-5, 'stray', 0, 0, 0)")
+    assert run("export").stdout.replace(b"onlyham3 x", b"onlyham3") == before
+    assert {each.verdict for each in Filter().classify_many([SPAM] * 200)} == {"spam"}

@@ -95,6 +95,7 @@ class Classifier:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._ham_up_to, self._spam_from = logit(settings.ham_cutoff), logit(settings.spam_cutoff)
+        self._enough = logit(max(settings.spam_cutoff, settings.reject_cutoff or 0))
         self._lock = threading.Lock()
         self._cache: tuple[object, TermCache] | None = None
 
@@ -165,6 +166,6 @@ class Classifier:
             return [framing + each for each in sums]
 
         return [
-            cache.scoring.best(whole, partial(stretch_sums, reading))
+            cache.scoring.best(whole, partial(stretch_sums, reading), self._enough)
             for reading, whole in zip(readings, cache.sums(view, features), strict=True)
         ]

@@ -1,9 +1,9 @@
 """Verdicts from one store: its model as it stands, and then the trusted and blocked senders."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import TypeVar
 
+from spamnb.batches import batched
 from spamnb.engine.classifier import Classifier, Explanation, Result
 from spamnb.engine.trust import Trust
 from spamnb.errors import StoreChangedError
@@ -48,8 +48,7 @@ class Scorer:
         return self._on_snapshot(job)
 
     def classify_many(self, readings: Iterable[Reading]) -> Iterator[Result]:
-        stream = iter(readings)
-        while batch := list(islice(stream, _READ_AHEAD)):
+        for batch in batched(readings, _READ_AHEAD):
             yield from self.classify(batch)
 
     def explain(self, reading: Reading) -> Explanation:

@@ -9,6 +9,8 @@ from spamnb.store.views import View
 
 # A server's memory should stay small and flat, however many use it. A batch can spend more.
 _WORDS, _PERSONAL_WORDS, _WORDS_IN_BULK = 80_000, 4000, 500_000
+# Looking a word up takes as long as reading so many in a row.
+_LOOKUP_COST = 4
 
 
 class TermCache:
@@ -20,14 +22,17 @@ class TermCache:
         self._asked_in_bulk = 0
 
     def make_room(self, view: View, messages: Sequence[Collection[str]]) -> None:
-        """Get ready for these messages, by reading the whole vocabulary once that would pay."""
+        """Get ready for these messages, by reading the whole vocabulary once that would pay.
+
+        That reads only saved words, so whoever scores inside a write must do it one at a time.
+        """
         if self._is_complete:
             return
         if len(self._terms) > (self._most if len(messages) == 1 else _WORDS_IN_BULK):
             self._terms.clear()
         if len(messages) > 1 and not view.under and view.totals.words < _WORDS_IN_BULK:
             self._asked_in_bulk += sum(map(len, messages))
-            if self._asked_in_bulk * 4 > view.totals.words:
+            if self._asked_in_bulk * _LOOKUP_COST > view.totals.words:
                 self._terms = self.scoring.terms(view.top.words.everything())
                 self._is_complete = True
 

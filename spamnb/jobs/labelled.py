@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple, TypeVar
 from zlib import crc32
 
+from spamnb.batches import batched
 from spamnb.engine.learner import Lesson
 from spamnb.errors import SettingsError
 from spamnb.features import Reading, read
@@ -56,9 +56,7 @@ class Prepared(NamedTuple):
 
 
 def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    stream = iter(items)
-    while batch := list(islice(stream, _BATCH_MESSAGES)):
-        yield batch
+    return batched(items, _BATCH_MESSAGES)
 
 
 def prepare(

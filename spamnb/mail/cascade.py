@@ -49,39 +49,40 @@ class Look(NamedTuple):
         return self.is_visible and not self.is_gone and not self.is_quoted
 
 
-# Under one look: for each sort of element, its look, the steps under that, and if it is a block.
-_Steps = dict[object, tuple[Look, Any, bool]]
+# A memo for the children of one look. From an element's tag and attributes, it gives the element's
+# look, the memo for that look, and whether the element is a block.
+_Memo = dict[object, tuple[Look, Any, bool]]
 
 
 class Cascade:
-    """Works only on elements that hold something. Pages repeat themselves, so steps are kept."""
+    """Works only on elements that hold something. Pages repeat themselves, so results are kept."""
 
     def __init__(self, document: LexborNode, sheet: str) -> None:
         self._match = cache(style_sheet(sheet).match) if sheet else None
-        self._steps: dict[Look, _Steps] = {}
-        self._known: dict[int, tuple[Look, int, _Steps]] = {document.mem_id: (Look(), 0, {})}
+        self._memos: dict[Look, _Memo] = {}
+        self._known: dict[int, tuple[Look, int, _Memo]] = {document.mem_id: (Look(), 0, {})}
 
-    def of(self, node: Any) -> tuple[Look, int, object]:
+    def of(self, node: Any) -> tuple[Look, int]:
         """An element's look, and a number that stands for the block that it lies in."""
         known, unknown = self._known, []
         while (found := known.get(node.mem_id)) is None:
             unknown.append(node)
             node = node.parent
-        look, block, steps = found
+        look, block, memo = found
         for node in reversed(unknown):
             attributes = node.attributes
-            sort: Any = (node.tag, attributes.get("style"), attributes.get("class"))
+            key: Any = (node.tag, attributes.get("style"), attributes.get("class"))
             if not _RARER_ATTRIBUTES.isdisjoint(attributes):
-                sort = (sort, *map(attributes.get, _RARER_ATTRIBUTES, repeat(False)))
-            if (step := steps.get(sort)) is None:
+                key = (key, *map(attributes.get, _RARER_ATTRIBUTES, repeat(False)))
+            if (step := memo.get(key)) is None:
                 own, is_block = self._inherited(look, node.tag.removeprefix(RENAMED), attributes)
-                under = steps if own is look else self._steps.setdefault(own, {})
-                step = steps[sort] = own, under, is_block
-            look, steps, is_block = step
+                below = memo if own is look else self._memos.setdefault(own, {})
+                step = memo[key] = own, below, is_block
+            look, memo, is_block = step
             if is_block:
                 block = node.mem_id
-            found = known[node.mem_id] = look, block, steps
-        return found
+            known[node.mem_id] = look, block, memo
+        return look, block
 
     def _inherited(self, parent: Look, tag: str, attributes: dict[str, Any]) -> tuple[Look, bool]:
         is_gone, is_visible, font, colour, background, is_readable, is_quoted, above = parent

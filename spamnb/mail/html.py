@@ -49,7 +49,7 @@ def render(source: str) -> Page:
             if text.isspace():
                 shown.append(" ")
                 continue
-            look, block, _ = look_of(node.parent)
+            look, block = look_of(node.parent)
             if not look.is_readable:
                 hidden.append(text)
                 continue

@@ -4,13 +4,13 @@ import re
 
 from spamnb import limits
 
-# The parser copies each of these that is left open, and one link, into every block that follows.
-_FORMATTING = r"(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)[\s/>]"
+# The parser copies each of these that is left open into every block that follows.
+_FORMATTING = r"(?ai)(</?)(?=(?:[abisu]|big|code|em|font|nobr|small|strike|strong|tt)[\s/>])"
 RENAMED = "x-"
-_MOST_COPIES, _MOST_COPIED_CHARS = 60_000, 32_000_000
+_MOST_COPIED_CHARS = 500_000
 # It compares each attribute with those before it in the tag.
 _MOST_COMPARISONS = 400_000_000
-# With its space. There are too few shorter names to matter.
+# An attribute and its space take at least so many characters, bar a few thousand shorter names.
 _ATTRIBUTE_CHARS = 4
 _BETWEEN_ATTRIBUTES = bytes.maketrans(b"/\"'", b"   ")
 _NEVER_SHOWN = r"(?s)<!--(?:-?>|.*?(?:--!?>|\Z))|;base64,[\w+/=\r\n]{200,}+"
@@ -27,18 +27,11 @@ def bounded(source: str) -> tuple[str, int, bool]:
             # Both ends are kept, since padding may come before the text or after it.
             half = min(limits.HTML_CHARS, len(source) * 2 // 3) // 2
             source, was_cut = source[:half] + source[-half:], True
-    if _may_multiply(source, tags):
-        for opening in ("<", "</"):  # as unknown elements they look the same, but aren't copied
-            source = re.sub(f"(?i){opening}(?=a[\\s/>]|{_FORMATTING})", opening + RENAMED, source)
+    if tags * len(source) > _MOST_COPIED_CHARS:
+        pieces = re.split(_FORMATTING, source)  # unknown elements look the same, but aren't copied
+        pieces[1::2] = [opening + RENAMED for opening in pieces[1::2]]
+        source = "".join(pieces)
     return source, tags, was_cut
-
-
-def _may_multiply(source: str, tags: int) -> bool:
-    if tags * len(source) // 4 > _MOST_COPIED_CHARS:
-        return True
-    if (tags // 2) ** 2 <= _MOST_COPIES:
-        return False
-    return len(re.findall(f"(?ai)<{_FORMATTING}", source)) * tags > _MOST_COPIES
 
 
 def _fits(source: str, tags: int) -> bool:

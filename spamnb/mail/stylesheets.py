@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 from spamnb import limits
@@ -11,7 +12,9 @@ from spamnb.mail.css import COMMENT, effects
 _TELLING = r"display|visib|opac|font|colo|background|height|width|left|top|right|indent|clip|transf"
 _ON_EVERY_SCREEN = ("@media screen", "@media all", "@media only screen", "@media only all")
 _MAX_RULES = 2000
-_RULES_PER_KEY = 20
+_RULES_PER_KEY, _RULES_PER_ELEMENT = 20, 60
+# Half of what is read for an element, so that its own style has room.
+_DECLARED_CHARS = limits.STYLE_CHARS // 2
 _SELECTOR_CHARS = 200
 _NESTING = 9
 _REMEMBERED_CHARS = 30_000
@@ -55,24 +58,25 @@ class StyleSheet:
         self, tag: str, classes: str | None, name: str | None, above: Keys
     ) -> tuple[str, Keys]:
         """The declarations for an element, and what its children have above them."""
-        keys = {"*", tag}
+        named = [f"#{name.lower()}"] if name else []
         if classes:
-            keys.update(["." + each for each in classes.lower().split()[: limits.CLASSES]])
-        if name:
-            keys.add("#" + name.lower())
+            named += ["." + each for each in classes.lower().split()[: limits.CLASSES]]
+        keys = {*named, tag, "*"}
+        rules = chain.from_iterable(filter(None, map(self._rules.get, (*named, tag, "*"))))
         found = [
             (selector.specificity, position, text, selector.is_plain and not is_conditional)
-            for key in self._rules.keys() & keys
-            for position, selector, text, is_conditional in self._rules[key]
+            for position, selector, text, is_conditional in islice(rules, _RULES_PER_ELEMENT)
             if selector.own <= keys and selector.above <= above
         ]
         asked = keys & self._asked_of_ancestors
         if not asked <= above and len(above) < limits.CLASSES:
             above |= asked
-        if not found:
-            return "", above
-        texts = [text if is_certain else _showing(text) for _, _, text, is_certain in sorted(found)]
-        return ";".join(texts)[-limits.STYLE_CHARS // 2 :] + ";", above
+        declarations = ""
+        for _, _, text, is_certain in sorted(found, reverse=True):
+            declarations = f"{text if is_certain else _showing(text)};{declarations}"
+            if len(declarations) > _DECLARED_CHARS:
+                break
+        return declarations[-_DECLARED_CHARS:], above
 
 
 def style_sheet(text: str) -> StyleSheet:
@@ -97,12 +101,13 @@ def _rules(sheet: str) -> Iterator[tuple[str, str, bool]]:
             conditions.append(" ".join(opening.rpartition(";")[2].split()))
         selectors = selectors.rpartition(";")[2]
         if "@media print" not in conditions and "@" not in selectors:
-            yield selectors, declarations, not set(conditions).issubset(_ON_EVERY_SCREEN)
+            is_conditional = not set(conditions).issubset(_ON_EVERY_SCREEN)
+            yield selectors, declarations[-_DECLARED_CHARS:], is_conditional
 
 
 def _showing(declarations: str) -> str:
     """What is left of a rule that only some readers get: it can show text, but not hide it."""
-    found = effects(declarations := declarations[: limits.STYLE_CHARS])
+    found = effects(declarations)
     if found.is_gone or found.is_visible is False or (found.font and found.font[0] < 1):
         return ""
     has_colours = found.colour is not None or found.background is not None

@@ -114,9 +114,12 @@ class Scoring(Protocol):
     def terms(self, words: Iterable[tuple[str, WordCounts]]) -> dict[str, Terms]: ...
 
     def best(
-        self, whole: Terms, stretches: Callable[[], Sequence[Terms]]
+        self, whole: Terms, stretches: Callable[[], Sequence[Terms]], enough: float
     ) -> tuple[float, int | None]:
-        """The message's log-odds, and which of its stretches gave them, if any."""
+        """The message's log-odds, and which of its stretches gave them, if any.
+
+        Where the whole message's are `enough`, a higher score would change nothing.
+        """
 
     def breakdown(self, terms: Mapping[str, Terms], total: Terms, log_odds: float) -> Breakdown: ...
 

@@ -7,15 +7,15 @@ class Calibration(NamedTuple):
     """From a score z to log-odds. scripts/calibrate.py fits all but `least_share`."""
 
     # Log-odds for each unit of z, in a store of unlimited size.
-    slope: float = 3.56
+    slope: float = 3.62
     # The z at which spam and ham are equally likely.
-    centre: float = 0.34
+    centre: float = 0.37
     # Where there is less spam than ham, spam is harder to recognise, and all scores fall.
-    imbalance: float = 0.56
+    imbalance: float = 0.58
     # They stop falling at this share of spam to ham, so that a huge archive can't tip ham over.
-    least_share: float = 0.04
+    least_share: float = 0.08
     # A small class is a poor sample of what will come, so the slope is lower.
-    scarcity: float = 2.04
+    scarcity: float = 2.07
 
 
 class Parameters(NamedTuple):

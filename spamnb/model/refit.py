@@ -1,13 +1,13 @@
 """Fitting every message's weight from nothing, with numpy. Never on the delivery path."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb.batches import batched
 from spamnb.model.counts import KINDS
 from spamnb.model.fitting import fitted_weight
 from spamnb.model.weighted import Sums, Weighted
@@ -45,7 +45,7 @@ def refit(model: Weighted, words: Vocabulary, messages: Callable[[], Packed]) ->
 def class_counts(messages: Packed) -> Numbers:
     """How many ham (row 0) and spam (row 1) hold each word id."""
     counts = np.zeros((2, 1), np.int64)
-    for batch in _blocks(messages, 4096):
+    for batch in batched(messages, 4096):
         for label in (0, 1):
             ids = np.frombuffer(b"".join(row[2] for row in batch if row[0] == label), "<u4")
             tally = np.bincount(ids, minlength=counts.shape[1])
@@ -71,7 +71,7 @@ class _Fit:
         self.has_corrections = False
 
     def sweep(self, messages: Packed, only_corrections: bool = False) -> None:
-        for number, block in enumerate(_blocks(messages, _BLOCK)):
+        for number, block in enumerate(batched(messages, _BLOCK)):
             self._fit_block(number, block, only_corrections)
 
     def _fit_block(self, number: int, block: list[tuple[bool, bool, bytes]], only: bool) -> None:
@@ -125,9 +125,3 @@ class _Fit:
             table[chosen, :4] = np.column_stack(fixed)
         table[is_word & ~is_known, 4] = 1
         return table
-
-
-def _blocks(messages: Packed, size: int) -> Iterator[list[tuple[bool, bool, bytes]]]:
-    stream = iter(messages)
-    while block := list(islice(stream, size)):
-        yield block

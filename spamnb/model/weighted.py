@@ -16,7 +16,8 @@ WEIGHT_UNIT = 1e-6
 # Log-odds beyond this, either way, clear the default cut-offs.
 SURE = 5.0
 
-# From a known word's spam and ham counts to its share of the first four `Sums`, and its reach.
+# From a known word's spam and ham counts to its evidence, not_absent, squares and reach in `Sums`,
+# and then its pull for each unit of its weight.
 Formula = Callable[[Any, Any], tuple[Any, Any, Any, Any, Any]]
 
 
@@ -83,17 +84,17 @@ class Weighted:
         found, by_counts, kind_of = {}, self._by_counts, self.kind_of
         for word, (spam, ham, weight) in words:
             if (shared := by_counts.get(key := (kind_of(word), spam, ham))) is None:
-                *fixed, reach = self._formulas[key[0]](spam, ham)
-                shared = by_counts[key] = packed(*fixed), packed(last=reach)
+                *fixed, per_unit = self._formulas[key[0]](spam, ham)
+                shared = by_counts[key] = packed(*fixed), packed(last=per_unit)
             found[word] = shared[0] + shared[1] * weight if weight else shared[0]
         return found
 
     def best(
-        self, whole: Terms, stretches: Callable[[], Sequence[Terms]]
+        self, whole: Terms, stretches: Callable[[], Sequence[Terms]], enough: float
     ) -> tuple[float, int | None]:
         log_odds, chosen = self._log_odds(whole), None
         penalty = self.slope * self.parameters.stretch_penalty
-        for number, terms in enumerate(stretches() if log_odds < SURE else ()):
+        for number, terms in enumerate(stretches() if log_odds < max(enough, SURE) else ()):
             own = self._log_odds(terms) - penalty
             if own > max(log_odds, self.parameters.stretch_from):
                 log_odds, chosen = own, number

@@ -46,10 +46,15 @@ def add_counts(
     new = np.fromiter(map(numbers.__getitem__, used), np.intp, len(used))
     new = new[ids[new] == 0]
     (last,) = connection.execute("SELECT coalesce(max(id), 0) FROM words").fetchone()
-    ids[new] = new_ids = range(last + 1, last + 1 + len(new))
+    ids[new] = np.arange(len(new)) + last + 1
     connection.executemany(
         "INSERT INTO words VALUES (?, ?, ?, ?, ?)",
-        zip(new_ids, map(texts.__getitem__, new.tolist()), *gains[:, new].tolist(), strict=True),
+        zip(
+            ids[new].tolist(),
+            map(texts.__getitem__, new.tolist()),
+            *gains[:, new].tolist(),
+            strict=True,
+        ),
     )
 
     for row, is_spam in enumerate((True, False)):

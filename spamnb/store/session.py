@@ -90,8 +90,8 @@ class Session:
             for count, size in tally.items()
         }
         run = self.connection.executemany
-        outdated = [row[:2] for row in self._saved_sizes - sizes]
-        run("DELETE FROM count_sizes WHERE is_spam = ? AND count = ?", outdated)
+        stale_rows = [row[:2] for row in self._saved_sizes - sizes]
+        run("DELETE FROM count_sizes WHERE is_spam = ? AND count = ?", stale_rows)
         run("INSERT INTO count_sizes VALUES (?, ?, ?)", sizes - self._saved_sizes)
         self._saved_sizes = sizes
         self.connection.execute(f"UPDATE totals SET ({_COLUMNS}) = (?{', ?' * 8})", self._row())

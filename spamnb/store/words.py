@@ -71,7 +71,9 @@ class WordTable:
 
     def everything(self) -> Iterator[tuple[str, WordCounts]]:
         """As last saved."""
-        rows = self._connection.execute("SELECT word, spam, ham, weight FROM words")
+        rows = self._connection.execute(
+            "SELECT word, spam, ham, weight FROM words WHERE spam OR ham"
+        )
         return ((row[0], row[1:]) for row in rows)
 
     def in_batches(self, only_prefixed: bool) -> Iterator[dict[str, int]]:
