@@ -45,6 +45,9 @@ HARD_MAIL: dict[str, Callable[[], bytes]] = {
     "hiding outside tags": lambda: _HTML + b"<p " + b"a" * 100_000 + b">" + b" hidden " * 100_000,
     "50,000 nested elements": lambda: _HTML + b"<div>x" * 50_000,
     "200,000 attributes": lambda: _HTML + b"<p %b>" % b" ".join(b"a%x" % n for n in range(200_000)),
+    "many pages of attributes": lambda: (
+        _MIXED + b"--b\nContent-Type: text/html\n\n<p%b>x\n" % _each(b" %x", 16_000) * 60
+    ),
     "open formatting": lambda: _HTML + b"<p>" + _each(b"<b a=%d>", 9000) + b"<p>x" * 9000,
     "a long link left open": lambda: _HTML + b"<p><a href=%b>" % (b"x" * 400_000) + b"<p>x" * 9000,
     "many options": lambda: _HTML + b"<select>" + b"<option>x" * 50_000,

@@ -97,3 +97,10 @@ def test_spam_that_passes_for_hidden_is_still_caught(trained):
 )
 def test_padding_before_the_text_leaves_it_visible(padding):
     assert "pills" in Filter.tokens(f"Content-Type: text/html\n\n{padding}<p>cheap pills</p>")
+
+
+def test_pages_share_one_limit_on_attributes():
+    attributes = "".join(f" {number:x}" for number in range(16_000))
+    pages = "".join(f"--b\nContent-Type: text/html\n\n<p{attributes}>page{n}\n" for n in range(9))
+    tokens = Filter.tokens(f"Content-Type: multipart/mixed; boundary=b\n\n{pages}")
+    assert {"page0", "limit:text"} <= set(tokens) and "page3" not in tokens

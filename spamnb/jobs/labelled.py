@@ -59,13 +59,9 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
     return batched(items, _BATCH_MESSAGES)
 
 
-def prepare(
-    mails: list[Mail], with_delivery: bool = False, to_score: bool = False
-) -> list[Prepared]:
+def prepare(mails: list[Mail], in_full: bool = False) -> list[Prepared]:
     lexicon = Lexicon()
-    return [
-        prepared(each, as_learnt(each.data), lexicon, with_delivery, to_score) for each in mails
-    ]
+    return [prepared(each, as_learnt(each.data), lexicon, in_full) for each in mails]
 
 
 def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skipped]]:
@@ -82,19 +78,12 @@ def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skippe
             yield from ((is_spam, each) for each in found)
 
 
-def prepared(
-    mail: Mail,
-    message: Message,
-    lexicon: Lexicon,
-    with_delivery: bool = False,
-    to_score: bool = False,
-) -> Prepared:
-    reading, mark, trace = read(message), None, 0
-    if with_delivery:
-        mark = delivery_mark(mail.data)
+def prepared(mail: Mail, message: Message, lexicon: Lexicon, in_full: bool = False) -> Prepared:
+    """`in_full` adds what it takes to score the message, and to tell how it was delivered."""
+    reading, trace, rest = read(message), 0, None
+    mark = delivery_mark(mail.data) if in_full or mail.flags.read is False else None
+    if in_full:
         trace = crc32("".join(message.headers.get("received", "").split()).encode())
-    rest = None
-    if to_score:
         rest = reading.condensed()._replace(features=(), frame=lexicon.pack(reading.frame))
     words = lexicon.pack(reading.features)
     return Prepared(

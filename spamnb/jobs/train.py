@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 from spamnb.engine import learner
@@ -140,7 +139,7 @@ def _found(
             files += (((is_spam, are_few and not found.path), file) for file in files_in(found))
     done, total = 0, sum(_size(file) for _, file in files) if progress else 0
     for (is_spam, is_named), item in map_mail(
-        attachments_of(files) if attached else files, partial(prepare, with_delivery=True)
+        attachments_of(files) if attached else files, prepare
     ):
         if not summary.admit(item, is_spam):
             continue

@@ -31,7 +31,7 @@ class Page(NamedTuple):
 
 
 def render(source: str) -> Page:
-    source, tags, was_cut = bounded(source)
+    source, cost, was_cut = bounded(source)
     tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
     sheets = [each.text() for each in tree.tags("style") if each.attrs.get("media") != "print"]
     assert tree.root and tree.root.parent
@@ -66,6 +66,5 @@ def render(source: str) -> Page:
             label = first.text_content if (first := node.first_child) else ""
             if (look := look_of(node)[0]).is_own and (look.is_readable or label is None):
                 links.append((target, label or ""))
-    for_size = len(source) * limits.HTML_TAGS // limits.HTML_CHARS // 2
-    cost = max(tags, len(nodes) // 2) + for_size + _START_COST
+    cost = max(cost, len(nodes) // 2) + _START_COST
     return Page("".join(own), "".join(quoted), " ".join(hidden), links, images, was_cut, cost)

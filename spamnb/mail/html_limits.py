@@ -18,26 +18,34 @@ _EMPTY = r"<(\w{1,9}+)></\1>"
 
 
 def bounded(source: str) -> tuple[str, int, bool]:
-    """Source that parses in bounded time and memory, its tags, and whether shown text was cut."""
+    """Source that parses in bounded time and memory, its cost, and whether shown text was cut.
+
+    The cost is in tags, of which all of a message's pages share `limits.HTML_TAGS`.
+    """
     was_cut = False
-    if not _fits(source, tags := source.count("<")):
+    if (size := _size(source)) is None:
         source = re.sub(_NEVER_SHOWN, "", source)
         source = re.sub(_EMPTY, "", re.sub(r"\s{9,}+", " ", source))
-        while not _fits(source, tags := source.count("<")):
+        while (size := _size(source)) is None:
             # Both ends are kept, since padding may come before the text or after it.
             half = min(limits.HTML_CHARS, len(source) * 2 // 3) // 2
             source, was_cut = source[:half] + source[-half:], True
+    tags, comparisons = size
+    share = max(len(source) / limits.HTML_CHARS / 2, comparisons / _MOST_COMPARISONS)
     if tags * len(source) > _MOST_COPIED_CHARS:
         pieces = re.split(_FORMATTING, source)  # unknown elements look the same, but aren't copied
         pieces[1::2] = [opening + RENAMED for opening in pieces[1::2]]
         source = "".join(pieces)
-    return source, tags, was_cut
+    return source, tags + int(share * limits.HTML_TAGS), was_cut
 
 
-def _fits(source: str, tags: int) -> bool:
-    if len(source) > limits.HTML_CHARS or tags > limits.HTML_TAGS:
-        return False
-    if (len(source) // _ATTRIBUTE_CHARS) ** 2 < _MOST_COMPARISONS:
-        return True
-    names = source.encode("utf-8", "replace").translate(_BETWEEN_ATTRIBUTES).split()
-    return len(names) ** 2 < _MOST_COMPARISONS or len(names) * len(set(names)) < _MOST_COMPARISONS
+def _size(source: str) -> tuple[int, int] | None:
+    """Its tags, and at most how many comparisons they take. None if it is past a limit."""
+    if len(source) > limits.HTML_CHARS or (tags := source.count("<")) > limits.HTML_TAGS:
+        return None
+    comparisons = (len(source) // _ATTRIBUTE_CHARS) ** 2
+    if comparisons >= _MOST_COMPARISONS:
+        names = source.encode("utf-8", "replace").translate(_BETWEEN_ATTRIBUTES).split()
+        if (comparisons := len(names) ** 2) >= _MOST_COMPARISONS:
+            comparisons = len(names) * len(set(names))
+    return (tags, comparisons) if comparisons < _MOST_COMPARISONS else None

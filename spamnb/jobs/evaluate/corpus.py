@@ -93,7 +93,7 @@ def _prepare(mails: list[Mail]) -> list[Described]:
     lexicon = Lexicon()
     return [
         Described(
-            prepared(mail, message, lexicon, to_score=True),
+            prepared(mail, message, lexicon, in_full=True),
             *sender_and_subject(message),
             _received(message),
         )

@@ -84,9 +84,7 @@ class Run:
             for (is_spam, source), (place, keys) in zip(sources, taken, strict=True)
             for key, item in source.read(keys)
         )
-        for batch in batches(
-            _with_rescues_last(map_mail(items, partial(prepare, with_delivery=True, to_score=True)))
-        ):
+        for batch in batches(_with_rescues_last(map_mail(items, partial(prepare, in_full=True)))):
             with self._store.writing(in_bulk=True) as session:
                 self._learn(session, batch)
         with self._store.writing() as session:
