@@ -206,3 +206,12 @@ def test_each_recipe_can_be_printed():
     assert "procmailrc" in names and "postfix/main.cf" in names
     assert run("recipe", names[0]).stdout == (ROOT / "docs/recipes" / names[0]).read_bytes()
     run("recipe", "../../README.md", status=3)
+
+
+def test_a_recipe_of_several_files_can_be_copied(tmp_path):
+    assert b"==> dovecot/sieve/deliver.sieve <==" in run("recipe", "dovecot").stdout
+    run("recipe", "dovecot/", "--into", tmp_path)
+    run("-r", tmp_path / "dovecot", ROOT / "docs/recipes/dovecot", program="diff")
+    assert os.access(write(tmp_path / "dovecot" / "install", b"edited"), os.X_OK)
+    run("recipe", "dovecot", "--into", tmp_path, status=3), run("recipe", "dove", status=3)
+    assert (tmp_path / "dovecot" / "install").read_bytes() == b"edited"

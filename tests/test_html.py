@@ -2,6 +2,7 @@
 
 import pytest
 from helpers import SPAM
+from synthetic import messages
 from test_tokenizer import html
 
 from spamnb import Filter
@@ -104,3 +105,17 @@ def test_pages_share_one_limit_on_attributes():
     pages = "".join(f"--b\nContent-Type: text/html\n\n<p{attributes}>page{n}\n" for n in range(9))
     tokens = Filter.tokens(f"Content-Type: multipart/mixed; boundary=b\n\n{pages}")
     assert {"page0", "limit:text"} <= set(tokens) and "page3" not in tokens
+
+
+def test_the_hidden_words_of_good_mail_do_not_help_spam(trained):
+    def as_html(mail, hidden=b""):
+        head, _, body = mail.partition(b"\n\n")
+        return head + b"\nContent-Type: text/html\n\n<p hidden>%b</p>%b" % (hidden, body)
+
+    preview = b"view this newsletter online in your own browser if it looks odd"
+    for ham, spam in zip(*(messages(x, 20, start=300) for x in ("ham", "spam")), strict=True):
+        trained.learn(as_html(ham, preview), "ham"), trained.learn(as_html(spam), "spam")
+    parts = trained.explain(as_html(SPAM, preview))
+    assert parts.result == trained.classify(as_html(SPAM)) and parts.result.verdict == "spam"
+    total = sum(word.log_odds for word in parts.words) + parts.absent + parts.prior
+    assert total == pytest.approx(parts.result.log_odds)

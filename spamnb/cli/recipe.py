@@ -1,5 +1,6 @@
 """`spamnb recipe`."""
 
+import shutil
 from pathlib import Path
 
 import click
@@ -13,19 +14,35 @@ _FOLDERS = (_PACKAGE / "recipes", _PACKAGE.parent / "docs" / "recipes")
 
 @click.command("recipe")
 @click.argument("name", required=False)
-def recipe_command(name: str | None) -> None:
+@click.option(
+    "--into",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Copy its files there instead.",
+)
+def recipe_command(name: str | None, into: Path | None) -> None:
     """Print a recipe for a mail program, or without NAME, list them.
 
     \b
     Example:
       spamnb recipe procmailrc
+      spamnb recipe dovecot --into .
     """
     folder = next(filter(Path.is_dir, _FOLDERS))
     files = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.suffix != ".md")
     recipes = {str(path.relative_to(folder)): path for path in files}
-    if name is None:
+    if name is None and into is None:
         click.echo("\n".join(recipes))
-    elif name in recipes:
-        click.echo(recipes[name].read_bytes(), nl=False)
-    else:
-        raise SettingsError(f"no recipe is called {name!r}; `spamnb recipe` lists them")
+        return
+    chosen = [each for each in recipes if f"{each}/".startswith(f"{(name or '').rstrip('/')}/")]
+    if not chosen:
+        raise SettingsError(f"no recipe is called {name or ''!r}; `spamnb recipe` lists them")
+    if into and (taken := [into / each for each in chosen if (into / each).exists()]):
+        raise SettingsError(f"{taken[0]}: is there already")
+    for each in chosen:
+        if into:
+            (into / each).parent.mkdir(parents=True, exist_ok=True)
+            click.echo(shutil.copy(recipes[each], into / each))
+        else:
+            heading = f"==> {each} <==\n" if len(chosen) > 1 else ""
+            click.echo(heading.encode() + recipes[each].read_bytes(), nl=False)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from spamnb.engine.term_cache import TermCache
 from spamnb.features import Reading, kind_of
 from spamnb.model import parameters
-from spamnb.model.counts import Scoring
+from spamnb.model.counts import Parts, Scoring
 from spamnb.model.probability import logit, normalise
 from spamnb.model.terms import Terms
 from spamnb.model.textbook import Textbook
@@ -110,17 +110,19 @@ class Classifier:
             return Explanation(self.classify(view, [reading])[0], [], 0, 0, len(reading.features))
         with self._lock:
             ((log_odds, chosen),) = self._scores(view, [reading])
-            words = reading.features
-            if chosen is not None:
+            words, is_stretch = reading.features, False
+            if chosen == 0 and reading.hidden:
+                words = set(words).difference(reading.hidden)
+            elif chosen is not None:
                 frame, stretches = reading.stretches()
-                words = frame | stretches[chosen]
+                words, is_stretch = frame | stretches[chosen - bool(reading.hidden)], True
             cache, counts = self._current_cache(view), dict(view.lookup(words))
             terms, (total,) = cache.scoring.terms(counts.items()), cache.sums(view, [words])
             shares, absent, prior = cache.scoring.breakdown(terms, total, log_odds)
         evidence = [Evidence(word, *counts[word][:2], share) for word, share in shares.items()]
         evidence.sort(key=lambda each: (-abs(each.log_odds), each.word))
         made = Explanation(self.result(log_odds), evidence, absent, prior, len(words) - len(counts))
-        made.is_stretch = chosen is not None
+        made.is_stretch = is_stretch
         if view.under:
             made.personal = {word: own[:2] for word, own in view.top.words.lookup(words)}
             (made.shared,) = Classifier(self._settings).classify(View(view.under), [reading])
@@ -154,18 +156,21 @@ class Classifier:
         return self._cache[1]
 
     def _scores(self, view: View, readings: Sequence[Reading]) -> list[tuple[float, int | None]]:
-        """Each message's log-odds, and which of its stretches gave them, if any."""
+        """Each message's log-odds, and which of its parts gave them, if any."""
         cache, features = self._current_cache(view), [each.features for each in readings]
         cache.make_room(view, features)
 
-        def stretch_sums(reading: Reading) -> list[Terms]:
-            if not reading.long_texts:
-                return []
-            frame, stretches = reading.stretches()
-            framing, *sums = cache.sums(view, [frame, *stretches])
-            return [framing + each for each in sums]
+        def parts(reading: Reading, whole: Terms) -> Parts:
+            found = (
+                [(whole - cache.sums(view, [reading.hidden])[0], False)] if reading.hidden else []
+            )
+            if reading.long_texts:
+                frame, stretches = reading.stretches()
+                framing, *sums = cache.sums(view, [frame, *stretches])
+                found += [(framing + each, True) for each in sums]
+            return found
 
         return [
-            cache.scoring.best(whole, partial(stretch_sums, reading), self._enough)
+            cache.scoring.best(whole, partial(parts, reading, whole), self._enough)
             for reading, whole in zip(readings, cache.sums(view, features), strict=True)
         ]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from spamnb import limits
-from spamnb.features.body import link_features, side_text_features, structure_features
+from spamnb.features.body import hidden_features, link_features, quoted_features, structure_features
 from spamnb.features.headers import header_features
 from spamnb.features.sender import RELATION_PREFIX, sender_features
 from spamnb.features.words import first_words, leading_and_closing_words, prefixed, punctuation
@@ -24,7 +24,8 @@ class Reading(NamedTuple):
     """`features` are what is learnt and scored. None is empty, or holds a space or control.
 
     Ordinary words can be added to drown a message, so stretches of its `long_texts` are also scored
-    alone, within the `frame` of features that say who sent it and how.
+    alone, within the `frame` of features that say who sent it and how. So are all the features but
+    the `hidden` ones, which a sender can choose freely.
     """
 
     features: Collection[str]
@@ -33,6 +34,7 @@ class Reading(NamedTuple):
     # The From address, if there is just one, and whether DMARC speaks against it.
     sender: str = ""
     may_be_forged: bool = False
+    hidden: Collection[str] = ()
 
     def stretches(self) -> tuple[set[str], list[set[str]]]:
         """The frame, and what each stretch adds to it."""
@@ -65,17 +67,18 @@ def read(message: Message) -> Reading:
         frame += structure_features(body, words)
     if "from" in headers:
         frame += sender_features(message, body)
-    found = {*frame, *words, *side_text_features(body)}
+    hidden = _clipped(set(hidden_features(body)))
+    found = {*frame, *words, *hidden, *quoted_features(body)}
     if headers:
         found.update(prefixed("mark:", punctuation(body.own, limits.MARKS)))
     found = _clipped(found)
     if "from" not in headers:
-        return Reading(found)
+        return Reading(found, hidden=hidden)
     # A failure counts from anyone, unless the receiving server found otherwise.
     has_failed = "dmarc=fail" in "".join(headers.get("authentication-results", "").lower().split())
     may_be_forged = has_failed and f"{RELATION_PREFIX}dmarc=pass" not in found
     sender = _sole_address(headers["from"])
-    return Reading(found, frame if long_texts else (), long_texts, sender, may_be_forged)
+    return Reading(found, frame if long_texts else (), long_texts, sender, may_be_forged, hidden)
 
 
 def read_text(text: str) -> Reading:

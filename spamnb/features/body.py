@@ -19,13 +19,12 @@ def link_features(body: Body) -> list[str]:
     return prefixed("link:", first_words(" ".join(shown), limits.LINK_WORDS))
 
 
-def side_text_features(body: Body) -> list[str]:
-    found = []
-    if body.hidden:
-        found += prefixed("hidden:", first_words(body.hidden, limits.HIDDEN_WORDS))
-    if body.quoted:
-        found += prefixed("quoted:", first_words(body.quoted, limits.QUOTED_WORDS))
-    return found
+def hidden_features(body: Body) -> list[str]:
+    return prefixed("hidden:", first_words(body.hidden, limits.HIDDEN_WORDS)) if body.hidden else []
+
+
+def quoted_features(body: Body) -> list[str]:
+    return prefixed("quoted:", first_words(body.quoted, limits.QUOTED_WORDS)) if body.quoted else []
 
 
 def structure_features(body: Body, own_words: list[str]) -> list[str]:

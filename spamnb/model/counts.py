@@ -11,6 +11,8 @@ from spamnb.model.terms import Terms
 
 # For one word: how many spam and ham messages hold it, and the sum of those messages' weights.
 WordCounts = tuple[int, int, int]
+# The terms of parts of a message, each with whether it is one of many stretches.
+Parts = Sequence[tuple[Terms, bool]]
 # Where a word stands: in the sender's text, in the route or a quote, among the relations of the
 # sender's names, or in the subject.
 Kind = int
@@ -114,9 +116,9 @@ class Scoring(Protocol):
     def terms(self, words: Iterable[tuple[str, WordCounts]]) -> dict[str, Terms]: ...
 
     def best(
-        self, whole: Terms, stretches: Callable[[], Sequence[Terms]], enough: float
+        self, whole: Terms, parts: Callable[[], Parts], enough: float
     ) -> tuple[float, int | None]:
-        """The message's log-odds, and which of its stretches gave them, if any.
+        """The message's log-odds, and which of its parts gave them, if any.
 
         Where the whole message's are `enough`, a higher score would change nothing.
         """

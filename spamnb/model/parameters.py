@@ -42,7 +42,7 @@ class Parameters(NamedTuple):
     damping: float = 1.15
     # The best of many stretches scores high by chance.
     stretch_penalty: float = 0.2
-    # The log-odds from which a stretch counts. Lower ones would only make long ham look doubtful.
+    # The log-odds from which a part counts. Lower ones would only make ham look doubtful.
     stretch_from: float = 1.5
     # Stored messages of each sort that are fitted again in a round after one changes. With none, a
     # run of one class drags every score its way.

@@ -4,10 +4,10 @@ docs/model.md gives the formulas and the reasons. They take numbers or numpy's a
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from spamnb.model.counts import Breakdown, Kind, Totals, WordCounts, class_smoothing
+from spamnb.model.counts import Breakdown, Kind, Parts, Totals, WordCounts, class_smoothing
 from spamnb.model.parameters import Calibration, Parameters
 from spamnb.model.terms import Terms, packed, unpacked
 
@@ -90,12 +90,14 @@ class Weighted:
         return found
 
     def best(
-        self, whole: Terms, stretches: Callable[[], Sequence[Terms]], enough: float
+        self, whole: Terms, parts: Callable[[], Parts], enough: float
     ) -> tuple[float, int | None]:
         log_odds, chosen = self._log_odds(whole), None
         penalty = self.slope * self.parameters.stretch_penalty
-        for number, terms in enumerate(stretches() if log_odds < max(enough, SURE) else ()):
-            own = self._log_odds(terms) - penalty
+        for number, (terms, is_stretch) in enumerate(
+            parts() if log_odds < max(enough, SURE) else ()
+        ):
+            own = self._log_odds(terms) - penalty * is_stretch
             if own > max(log_odds, self.parameters.stretch_from):
                 log_odds, chosen = own, number
         return log_odds, chosen
