@@ -7,15 +7,15 @@ class Calibration(NamedTuple):
     """From a score z to log-odds. scripts/calibrate.py fits all but `least_share`."""
 
     # Log-odds for each unit of z, in a store of unlimited size.
-    slope: float = 3.62
+    slope: float = 3.58
     # The z at which spam and ham are equally likely.
-    centre: float = 0.37
+    centre: float = 0.38
     # Where there is less spam than ham, spam is harder to recognise, and all scores fall.
-    imbalance: float = 0.58
+    imbalance: float = 0.6
     # They stop falling at this share of spam to ham, so that a huge archive can't tip ham over.
     least_share: float = 0.08
     # A small class is a poor sample of what will come, so the slope is lower.
-    scarcity: float = 2.07
+    scarcity: float = 1.87
 
 
 class Parameters(NamedTuple):
@@ -41,7 +41,7 @@ class Parameters(NamedTuple):
     # Stopping short of the margin leaves room for wrong labels.
     damping: float = 1.15
     # The best of many stretches scores high by chance.
-    stretch_penalty: float = 0.2
+    stretch_penalty: float = 0.25
     # The log-odds from which a part counts. Lower ones would only make ham look doubtful.
     stretch_from: float = 1.5
     # Stored messages of each sort that are fitted again in a round after one changes. With none, a
