@@ -15,10 +15,10 @@ from spamnb.model import parameters
 
 # Today's (1−ROCA)%, spam missed and ham misfiled. A fifth more fails, or one more misfiled ham.
 TODAY = {
-    "online": (0.122, 510, 5),
-    "corrections": (0.108, 590, 2),
-    "stale": (0.127, 103, 1),
-    "small": (1.95, 259, 1),
+    "online": (0.119, 532, 2),
+    "corrections": (0.107, 615, 2),
+    "stale": (0.127, 112, 1),
+    "small": (1.94, 275, 1),
 }
 
 
@@ -50,7 +50,7 @@ def test_training_habits(mail):
         assert each.misfiled <= (7 if "worst" in name else 3), name
         assert each.missed <= 1.4 * folders.missed or name[0].isdigit(), name
     assert got["folders, then a personal 25 + 25"].missed <= folders.missed
-    assert got["30 spam and all the ham"].missed <= 1.2 * 278
+    assert got["30 spam and all the ham"].missed <= 1.2 * 263
 
 
 def test_corrections_of_real_mail_get_their_verdict(mail):

@@ -100,6 +100,7 @@ class _Reader:
     def __init__(self, version: int) -> None:
         self._version = version
         self._outdated = b""
+        self._lexicon = Lexicon()
         self.has_ended = False
         self._unfitted = 0
 

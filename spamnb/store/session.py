@@ -51,7 +51,8 @@ class Session:
 
     def add(self, entries: Sequence[Entry], words: Sequence[Collection[str]]) -> None:
         """Count messages that aren't in the ledger. They get their word ids here."""
-        if is_many := len(entries) >= _MANY:
+        is_many = len(entries) >= _MANY
+        if is_many:
             from spamnb.store import bulk
 
             with self._in_bulk():
@@ -63,14 +64,14 @@ class Session:
         if not is_many:
             self._count(entries, 1)
             self._add_weights([(each.word_ids, each.weight) for each in entries if each.weight])
-        self._note(entries, 1)
+        self._record_change(entries, 1)
         self.ledger.add(entries)
 
     def remove(self, entries: Sequence[Entry]) -> None:
         # Weights go first, since a word is erased only once nothing at all is left of it.
         self._add_weights([(each.word_ids, -each.weight) for each in entries if each.weight])
         self._count(entries, -1)
-        self._note(entries, -1)
+        self._record_change(entries, -1)
         for entry in entries:
             self.ledger.remove(entry.digest)
 
@@ -118,7 +119,7 @@ class Session:
             growth = self.words.add_counts(changes, is_spam)
             self.totals.add_messages(is_spam, sign * len(held), growth)
 
-    def _note(self, entries: Sequence[Entry], sign: int) -> None:
+    def _record_change(self, entries: Sequence[Entry], sign: int) -> None:
         for entry in entries:
             self.totals.outdated[entry.is_spam] += sign * entry.is_outdated
         self.unfitted += len(entries)
