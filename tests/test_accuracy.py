@@ -15,10 +15,10 @@ from spamnb.model import parameters
 
 # Today's (1−ROCA)%, spam missed and ham misfiled. A fifth more fails, or one more misfiled ham.
 TODAY = {
-    "online": (0.119, 532, 2),
-    "corrections": (0.107, 615, 2),
-    "stale": (0.127, 112, 1),
-    "small": (1.94, 275, 1),
+    "online": (0.120, 530, 2),
+    "corrections": (0.109, 614, 2),
+    "stale": (0.127, 110, 1),
+    "small": (1.95, 273, 1),
 }
 
 

@@ -41,7 +41,7 @@ class Parameters(NamedTuple):
     # Stopping short of the margin leaves room for wrong labels.
     damping: float = 1.15
     # The best of many stretches scores high by chance.
-    stretch_penalty: float = 0.25
+    stretch_penalty: float = 0.22
     # The log-odds from which a part counts. Lower ones would only make ham look doubtful.
     stretch_from: float = 1.5
     # Stored messages of each sort that are fitted again in a round after one changes. With none, a
