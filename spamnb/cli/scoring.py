@@ -1,6 +1,5 @@
 """`spamnb classify` and `tokens`."""
 
-import os
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -34,13 +33,11 @@ def classify_command(paths: tuple[str, ...], as_json: bool, **options: Any) -> i
     line_for = Result.as_json if as_json else _describe
     count, status, failed = 0, 0, False
     given = Input(options, paths)
-    is_piped = not paths or not all(os.path.isfile(p) or os.path.isdir(p) for p in paths)
     for result in _results(open_filter(options), given, paths or (STDIN,)):
         if not isinstance(result, Skipped):
             count, status = count + 1, EXIT_STATUS[result.verdict]
             sys.stdout.write(line_for(result) + "\n")
-            if is_piped:
-                sys.stdout.flush()
+            sys.stdout.flush()
         elif result.is_error:
             warn_of(result)
             failed = True

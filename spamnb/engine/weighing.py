@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from itertools import chain, product, zip_longest
 
+from spamnb.batches import batched
 from spamnb.engine.classifier import weighted_model
 from spamnb.features import kind_of
 from spamnb.model.fitting import Fitter
@@ -46,10 +47,9 @@ def settle(store: Store, counted: Collection[bytes] = ()) -> None:
     if is_due:
         refit(store)
         return
-    digests = sorted(counted)
-    for start in range(0, len(digests), _FITS_AT_ONCE):
+    for digests in batched(sorted(counted), _FITS_AT_ONCE):
         with store.writing() as session:
-            fit(session, digests[start : start + _FITS_AT_ONCE])
+            fit(session, digests)
 
 
 def refit(store: Store) -> None:
@@ -65,11 +65,11 @@ def refit(store: Store) -> None:
             )
             if weight != old
         ]
-    for start in range(0, len(changes), _WEIGHTS_AT_ONCE):
+    for batch in batched(changes, _WEIGHTS_AT_ONCE):
         with store.writing(in_bulk=True) as session:
             session.set_weights(
                 (entry, weight)
-                for digest, is_spam, weight in changes[start : start + _WEIGHTS_AT_ONCE]
+                for digest, is_spam, weight in batch
                 # Unless it was forgotten or relabelled meanwhile.
                 if (entry := session.ledger.get(digest)) and entry.is_spam == is_spam
             )

@@ -39,7 +39,7 @@ class PackedWords(Collection[str]):
         return map(self.lexicon.words.__getitem__, array("I", self.numbers))
 
     def __len__(self) -> int:
-        return len(array("I", self.numbers))
+        return len(memoryview(self.numbers).cast("I"))
 
     def __contains__(self, word: object) -> bool:
         return word in list(self)

@@ -5,17 +5,14 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import count
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spamnb.features.lexicon import Lexicon, PackedWords
 from spamnb.model.counts import Totals
+from spamnb.model.refit import Numbers
 from spamnb.store.ledger import Entry
 from spamnb.store.words import select_words
-
-Numbers = NDArray[Any]
 
 
 def add_counts(

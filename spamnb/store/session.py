@@ -51,17 +51,15 @@ class Session:
 
     def add(self, entries: Sequence[Entry], words: Sequence[Collection[str]]) -> None:
         """Count messages that aren't in the ledger. They get their word ids here."""
-        is_many = len(entries) >= _MANY
-        if is_many:
+        if len(entries) >= _MANY:
             from spamnb.store import bulk
 
             with self._in_bulk():
                 ids = bulk.add_counts(self.connection, self.totals, entries, words)
+            entries = _with_ids(entries, ids)
         else:
             id_of = self.words.intern(set[str]().union(*words)).__getitem__
-            ids = [list(map(id_of, each)) for each in words]
-        entries = [Entry(*e[:6], own, e.is_outdated) for e, own in zip(entries, ids, strict=True)]
-        if not is_many:
+            entries = _with_ids(entries, [list(map(id_of, each)) for each in words])
             self._count(entries, 1)
             self._add_weights([(each.word_ids, each.weight) for each in entries if each.weight])
         self._record_change(entries, 1)
@@ -152,6 +150,10 @@ class Session:
 
     def _touch(self) -> None:
         self.revision = new_revision()
+
+
+def _with_ids(entries: Sequence[Entry], ids: Sequence[Sequence[int]]) -> list[Entry]:
+    return [entry._replace(word_ids=own) for entry, own in zip(entries, ids, strict=True)]
 
 
 def new_revision() -> int:

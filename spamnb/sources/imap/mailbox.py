@@ -10,6 +10,7 @@ from imapclient import IMAPClient
 
 from spamnb import limits
 from spamnb.account import Account
+from spamnb.batches import batched
 from spamnb.mail.content import refusal
 from spamnb.sources.flags import Flags
 from spamnb.sources.folders import Skipped
@@ -199,7 +200,7 @@ def split_key(key: bytes) -> tuple[int, int]:
 
 
 def in_commands(uids: Sequence[int]) -> Iterator[Sequence[int]]:
-    return (uids[n : n + UIDS_PER_COMMAND] for n in range(0, len(uids), UIDS_PER_COMMAND))
+    return batched(uids, UIDS_PER_COMMAND)
 
 
 def _batches(sizes: dict[int, int]) -> Iterator[list[int]]:
