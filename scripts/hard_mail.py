@@ -6,6 +6,8 @@ from collections.abc import Callable
 _MB = 1_000_000
 _HEAD = b"From: a@example.org\nSubject: hard\n"
 _HTML = _HEAD + b"Content-Type: text/html\n\n"
+# One is enough to make Python keep four bytes for each character of a text.
+_EMOJI = "\U0001f600".encode()
 _MIXED = _HEAD + b"Content-Type: multipart/mixed; boundary=b\n\n"
 
 
@@ -50,6 +52,14 @@ HARD_MAIL: dict[str, Callable[[], bytes]] = {
     ),
     "open formatting": lambda: _HTML + b"<p>" + _each(b"<b a=%d>", 9000) + b"<p>x" * 9000,
     "a long link left open": lambda: _HTML + b"<p><a href=%b>" % (b"x" * 400_000) + b"<p>x" * 9000,
+    "styles nested in svg": lambda: _HTML + b"<svg>" + (b"<style>" + b"x" * 18) * 19_000,
+    "styles nested in math": lambda: _HTML + b"<math>" + (b"<style>" + b"x" * 18) * 19_000,
+    "32 MB of invalid HTML": lambda: _HTML + _EMOJI + b"\xff" * (32 * _MB),
+    "32 MB of invalid HTML in comments": lambda: _HTML + (_EMOJI + b"\xff<!---->") * (2_700_000),
+    "many invalid parts": lambda: _MIXED + (b"--b\n\n%b%b\n" % (_EMOJI, b"\xff" * 250_000)) * 120,
+    "many long selectors": lambda: (
+        _HTML + b"<style>%b</style>x" % _each(b".c%%d%b{color:red}" % _each(b".a%d", 45), 2000)
+    ),
     "many options": lambda: _HTML + b"<select>" + b"<option>x" * 50_000,
     "many rules": lambda: (
         _HTML

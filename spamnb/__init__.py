@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from spamnb.tables import NaiveBayes
     from spamnb.text import Text
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Filter",
     "MailboxError",

@@ -1,9 +1,10 @@
 """The settings of IMAP accounts."""
 
 import os
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import NamedTuple
 
-from spamnb.errors import SettingsError, refuse_unknown
+from spamnb.errors import SettingsError, refuse_unknown, with_underscores
 
 _KINDS: dict[str, type] = {"port": int, "newest": int, "starttls": bool, "archives": list}
 _KIND_NAMES = {int: "a whole number", bool: "true or false", list: "a list of names", str: "text"}
@@ -35,16 +36,22 @@ class Account(NamedTuple):
         return f"<Account: {self.name}>"
 
 
-def accounts(tables: object, folder: str) -> tuple[Account, ...]:
+def accounts(tables: object, folder: str, general_keys: Collection[str]) -> tuple[Account, ...]:
     """From the [[imap]] tables of a configuration file in `folder`."""
     listed = tables if isinstance(tables, list | tuple) else [tables]
-    return tuple(each if isinstance(each, Account) else _account(each, folder) for each in listed)
+    return tuple(
+        each if isinstance(each, Account) else _account(each, folder, general_keys)
+        for each in listed
+    )
 
 
-def _account(table: object, folder: str) -> Account:
+def _account(table: object, folder: str, general_keys: Collection[str]) -> Account:
     if not isinstance(table, dict):
         raise SettingsError("each account is a table that starts with [[imap]]")
-    values: dict[str, Any] = {key.replace("-", "_"): value for key, value in table.items()}
+    values = with_underscores(table, "[[imap]]")
+    for key in values.keys() - Account._fields:
+        if key in general_keys:
+            raise SettingsError(f"{key} is not an account's setting: move its line above [[imap]]")
     refuse_unknown(values, Account._fields, "key under [[imap]]:")
     for key, value in values.items():
         kind = _KINDS.get(key, str)

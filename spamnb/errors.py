@@ -1,6 +1,7 @@
 """Errors that a user can act on. Front ends print them as one line, without a traceback."""
 
 from collections.abc import Mapping
+from typing import Any
 
 
 class SpamnbError(Exception):
@@ -22,18 +23,17 @@ class StoreError(SpamnbError):
 class DamagedStoreError(StoreError):
     def __init__(self, path: str, finding: str) -> None:
         super().__init__(path, finding)
-        self.path, self._finding = path, finding
+        self.path, self.finding = path, finding
 
     def __str__(self) -> str:
-        return f"{self.path}: {damage_report(self._finding)}"
+        return (
+            f"{self.path}: the store is damaged ({self.finding}); "
+            "put a backup in its place with `spamnb restore`"
+        )
 
 
 class StoreChangedError(StoreError):
     """What was just read can't be trusted, but reading again will do."""
-
-
-def damage_report(finding: str) -> str:
-    return f"the store is damaged ({finding}); put a backup in its place with `spamnb restore`"
 
 
 def without_paths(text: str) -> str:
@@ -61,6 +61,16 @@ def describe(error: BaseException) -> str:
     if isinstance(error, SpamnbError):
         return printable(str(error))
     return printable(f"{type(error).__name__}: {error}")
+
+
+def with_underscores(table: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """Keys may be written with hyphens too, but not both ways at once."""
+    values: dict[str, Any] = {}
+    for written, value in table.items():
+        if (key := written.replace("-", "_")) in values:
+            raise SettingsError(f"{where}: {key} is given twice")
+        values[key] = value
+    return values
 
 
 def refuse_unknown(values: Mapping[str, object], known: tuple[str, ...], what: str) -> None:

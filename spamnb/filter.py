@@ -10,10 +10,11 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
+from spamnb import forks
 from spamnb.engine.classifier import Explanation, Result, unsure
 from spamnb.engine.inputs import (
     bytes_of,
-    digest_and_words,
+    digest_and_reading,
     digest_of,
     means_spam,
     only_class,
@@ -82,15 +83,16 @@ class Filter:
         return self._scorer.classify([reading_of(message)])[0]
 
     def classify_many(self, messages: Iterable[bytes | str]) -> Iterator[Result]:
-        """A result for each, in order. It reads a few dozen ahead."""
-        return self._scorer.classify_many(map(reading_of, messages))
+        """A result for each, in order. As in `learn_texts`, a `str` is plain text."""
+        marked = (Text(each) if isinstance(each, str) else each for each in messages)
+        return self._scorer.classify_many(map(reading_of, marked))
 
     def classify_table(self, table: Table) -> Iterator[Result]:
         """A result for each row as it arrives. One that can't be read is Unsure with the cause."""
         from spamnb.sources.table import row_batches
 
         for rows in row_batches(table, needs_label=False):
-            results = self.classify_many(Text(row.text) for row in rows)
+            results = self.classify_many(row.text for row in rows)
             for row, result in zip(rows, results, strict=True):
                 yield (unsure(row.problem) if row.problem else result)._replace(source=row.source)
 
@@ -105,6 +107,7 @@ class Filter:
 
         return classify_paths(self._scorer, self.settings, as_paths(paths), one_per_file)
 
+    @forks.held_off
     def filter(self, message: bytes | str, *, spam_headers: bool = False) -> bytes:
         """The message with its verdict header. If scoring fails, it is Unsure with the cause."""
         from spamnb.engine.delivery import or_unsure, stamped
@@ -114,6 +117,7 @@ class Filter:
         self.recorder(data, result)()
         return b"".join(stamped(data, result, spam_headers=spam_headers))
 
+    @forks.held_off
     def recorder(self, message: bytes | str, result: Result) -> Callable[[], None]:
         """What puts a verdict in the history, once it is delivered. Failures go only to syslog."""
         from spamnb.engine.delivery import recorder
@@ -129,6 +133,7 @@ class Filter:
         self._history.remove()
         return delivered(self._history, self._store, days, verdict, search)
 
+    @forks.held_off
     def delivered(self, message: bytes | str) -> Delivered | None:
         """What was said of this message when it was last delivered."""
         from spamnb.jobs.history import delivered
@@ -138,6 +143,7 @@ class Filter:
             return next(iter(list(delivered(self._history, self._store, digest=key))), None)
         return None
 
+    @forks.held_off
     def status(self) -> Status:
         from spamnb.jobs.status import status
 
@@ -150,14 +156,17 @@ class Filter:
     def tokens(message: bytes | str) -> list[str]:
         return sorted(reading_of(message).features)
 
+    @forks.held_off
     def learn(self, message: bytes | str, label: str, *, automatic: bool = False) -> Outcome:
         """Learn a message as "spam" or "ham". An `automatic` label never overrides another."""
         from spamnb.engine import learner
 
-        key, words = digest_and_words(message)
+        key, reading = digest_and_reading(message)
         now = time.time()
         origin: Any = "auto" if automatic else "hand"
-        lesson = learner.Lesson(key, words, means_spam(label), origin, now, now)
+        lesson = learner.Lesson(
+            key, reading.features, means_spam(label), origin, now, now, reading.sender
+        )
         with self._store.writing() as session:
             return learner.learn(session, lesson)
 
@@ -171,12 +180,15 @@ class Filter:
         )
         return learn_rows(self._store, rows, force)
 
-    def train_table(self, table: Table, *, force: bool = False) -> Summary:
+    def train_table(self, table: Table, *more: Table, force: bool = False) -> Summary:
+        """Learn the rows of all these tables, or of none if any row is bad."""
         from spamnb.jobs.texts import learn_rows
         from spamnb.sources.table import row_batches
 
-        return learn_rows(self._store, chain.from_iterable(row_batches(table, True)), force)
+        batches = (rows for each in (table, *more) for rows in row_batches(each, needs_label=True))
+        return learn_rows(self._store, chain.from_iterable(batches), force)
 
+    @forks.held_off
     def moved(self, message: bytes | str, to: str, source: str | None = None) -> Outcome | None:
         """Learn from a person's move between folders of these names, if it says anything."""
         from spamnb.jobs.moved import label_for_move
@@ -184,6 +196,7 @@ class Filter:
         label = label_for_move(self._store, bytes_of(message), to, source)
         return self.learn(message, label) if label else None
 
+    @forks.held_off
     def forget(self, message: bytes | str, label: str | None = None) -> bool:
         """Take a message out if it was learnt (under `label`, if given), and say if it was."""
         from spamnb.jobs.train import dismiss

@@ -17,8 +17,11 @@ SEARCHED_BYTES = 4 * MESSAGE_BYTES
 # Before decoding. HTML may take all of it, since inline pictures and comments fill most of that.
 TEXT_BYTES = 6 << 20
 PLAIN_TEXT_BYTES = 256 << 10
+# After decoding, where each undecodable byte takes four characters.
+TEXT_CHARS = 2 << 20
 ALTERNATIVE_BYTES = 2 << 10
 HTML_CHARS = 512 << 10
+HTML_BYTES = 2 * HTML_CHARS
 HTML_TAGS = 20_000
 STYLE_CHARS = 4000
 CLASSES = 30

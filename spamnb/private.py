@@ -66,9 +66,12 @@ def private_replacement(path: str) -> Iterator[str]:
     path = os.path.realpath(path)
     with private_draft(path) as draft:
         yield draft
-        with open(draft, "rb") as file:  # or a power cut could leave neither the old nor the new
-            os.fsync(file.fileno())
-        os.replace(draft, path)
+        try:
+            with open(draft, "rb") as file:  # or a power cut could leave neither old nor new
+                os.fsync(file.fileno())
+            os.replace(draft, path)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, path) from None
 
 
 @contextmanager

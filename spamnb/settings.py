@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from spamnb.errors import SettingsError, describe, refuse_unknown
+from spamnb.errors import SettingsError, describe, refuse_unknown, with_underscores
 
 if TYPE_CHECKING:
     from spamnb.account import Account
@@ -28,6 +28,7 @@ _FILE_KEYS = {
     "sent": _PATHS,
     "allow": _SENDERS,
     "block": _SENDERS,
+    "local_domains": _SENDERS,
     "history_days": _NUMBER,
     "subfolders": _SWITCH,
     "spam_cutoff": _NUMBER,
@@ -65,6 +66,7 @@ class Settings(NamedTuple):
     prune_keep: int | None = None
     prune_floor: int = 200
     imap: tuple["Account", ...] = ()
+    local_domains: tuple[str, ...] = ()
 
     @property
     def store(self) -> str:
@@ -99,12 +101,15 @@ def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) ->
         raise SettingsError("the store's path is empty")
     for key in ("spam", "ham", "sent"):
         values[key] = tuple(as_paths(values.get(key, ())))
-    for key in ("allow", "block"):
+    for key in ("allow", "block", "local_domains"):
         values[key] = _senders(key, values.get(key, ()))
+    for entry in values["local_domains"]:
+        if "@" in entry:
+            raise SettingsError(f"local_domains takes domains, such as example.org, not {entry!r}")
     if "imap" in values:
         from spamnb.account import accounts
 
-        values["imap"] = accounts(values["imap"], os.path.dirname(path or ""))
+        values["imap"] = accounts(values["imap"], os.path.dirname(path or ""), _FILE_KEYS)
     if values["db"] != IN_MEMORY:
         values["db"] = os.path.abspath(os.path.expanduser(values["db"]))
     values.setdefault("users", os.path.join(os.path.dirname(values["db"]), "users"))
@@ -151,7 +156,7 @@ def _senders(key: str, given: object) -> tuple[str, ...]:
     """Addresses and bare domains, in lower case."""
     found = []
     for entry in given if isinstance(given, list | tuple | set | frozenset) else [given]:
-        text = entry.strip().lower().lstrip("*").lstrip("@.") if isinstance(entry, str) else ""
+        text = entry.strip().lower().lstrip("*@.").rstrip(".") if isinstance(entry, str) else ""
         mailbox, _, domain = text.rpartition("@")
         if not domain.replace(".", "").replace("-", "").isalnum() or set(mailbox) & set(" <>,*"):
             raise SettingsError(
@@ -212,7 +217,7 @@ def _read_config(path: str) -> dict[str, Any]:
         raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{path}: {error}") from error
-    table = {key.replace("-", "_"): value for key, value in table.items()}
+    table = with_underscores(table, path)
     refuse_unknown(table, tuple(_FILE_KEYS), f"key in {path}:")
     return {key: _config_value(path, key, value) for key, value in table.items()}
 

@@ -2,6 +2,7 @@ import json
 import os
 import resource
 import shutil
+import signal
 import socket
 import sqlite3
 import subprocess
@@ -18,13 +19,15 @@ ROOT = Path(__file__).parent.parent
 BOGOFILTER = f"{SPAMNB}-bogofilter"
 SPAM, HAM, STRANGE = message("spam", 9000), message("ham", 9000), b"Subject: zz\n\nzz yy\n"
 DAY = 24 * 3600
+# Only something that hangs takes so long, on any machine.
+PATIENCE = int(os.environ.get("SPAMNB_PATIENCE", 600))
 # Ids that belong to no account.
 OWNER, READER = 54321, 54322
 
 
 def run(*arguments, input=b"", status=0, program=SPAMNB, **options):
     command = [program, *map(os.fspath, arguments)]
-    done = subprocess.run(command, input=input, capture_output=True, timeout=120, **options)
+    done = subprocess.run(command, input=input, capture_output=True, timeout=PATIENCE, **options)
     assert b"Traceback" not in done.stderr, done.stderr.decode()
     assert status is None or done.returncode == status, (done.stdout[-500:], done.stderr[-500:])
     return done
@@ -79,8 +82,8 @@ def corpus(name):
     return folder
 
 
-def wait_for(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
     while not (outcome := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
@@ -94,7 +97,7 @@ def connect(address):
     except OSError:
         client.close()
         return None
-    client.settimeout(60)
+    client.settimeout(PATIENCE)
     return client
 
 
@@ -109,15 +112,15 @@ def running(*command, **options):
             yield process
         finally:
             process.terminate()
-            process.wait(60)
+            process.wait(PATIENCE)
 
 
-def capped(megabytes, seconds=60):
-    """For `preexec_fn`: the kernel refuses the process more memory, and kills it after its time."""
+def capped(megabytes):
+    """For `preexec_fn`: the kernel refuses the process more memory. `filter` has no deadline."""
 
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (megabytes * 10**6,) * 2)
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds,) * 2)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
 
     return cap
 

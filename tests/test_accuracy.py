@@ -62,12 +62,11 @@ def test_corrections_of_real_mail_get_their_verdict(mail):
             assert spamnb.classify(data).verdict == label, path
 
 
-def test_stretches_still_count_under_a_raised_cutoff(mail, spamnb):
+def test_no_score_depends_on_the_cutoff(mail, spamnb):
     in_bulk(spamnb, mail[:3000])
     later = [each for each in mail[3000:] if each[0]]
-    usual, strict = (score(each, later) for each in (spamnb, Filter(spam_cutoff=0.999)))
-    pairs = [(a.result.log_odds, b.result.log_odds) for a, b in zip(usual, strict, strict=True)]
-    assert any(a < b for a, b in pairs) and not any(a > b for a, b in pairs)
+    usual, strict = (score(each, later) for each in (spamnb, Filter(spam_cutoff=0.99999)))
+    assert [each.result.log_odds for each in usual] == [each.result.log_odds for each in strict]
 
 
 def outcome(mail):

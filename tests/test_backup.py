@@ -1,9 +1,11 @@
 """Backups and restores, of sound and damaged stores, beside other work."""
 
 import os
+import resource
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from helpers import HAM, OWNER, READER, SPAM, counts, run, sql, write
@@ -145,3 +147,35 @@ def test_one_persons_backup_leaves_the_sites(trained, tmp_path):
         al.backup(tmp_path / "copy")
     assert counts(Filter(tmp_path / "copy")) == (60, 60)
     assert counts(Filter(tmp_path / "copy.users" / "al.db")) == (1, 1)
+
+
+def test_a_persons_backup_and_the_shared_one_never_take_each_others_place(backup, trained):
+    (al := trained.for_user("al")).learn(SPAM, "spam")
+    assert b"no backup of this person" in run("restore", backup, "--user", "al", status=3).stderr
+    run("backup", backup, "--user", "al")
+    part = f"{backup}.users/al.db"
+    for command, others in product(("backup", "restore"), ([], ["--user", "bo"])):
+        assert b"--user al" in run(command, part, *others, status=3).stderr
+    run("backup", f"{trained.settings.users}/bo.db", status=3)
+    al.learn(HAM, "ham"), run("restore", backup, "--user", "al")
+    assert (counts(al), counts(Filter(backup)), counts(trained)) == ((1, 0), (60, 60), (60, 60))
+
+
+def test_running_out_of_room_blames_what_is_being_written(backup, db, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    for command, written in (
+        (["backup", tmp_path / "new"], tmp_path / "new"),
+        (["restore", backup], db),
+    ):
+        errors = run(*command, preexec_fn=limit, status=3).stderr
+        assert errors.startswith(b"spamnb: %b: " % bytes(written)), errors
+
+
+def test_going_back_from_a_newer_release(backup, db):
+    sql(db, "PRAGMA user_version = 99")
+    assert b"newer spamnb" in run("restore", backup, status=3).stderr
+    db.parent.rename(db.parent.with_suffix(".newer"))
+    run("restore", backup)
+    assert counts(Filter()) == (60, 60)

@@ -10,8 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from crash import UPKEEP, kill_and_resume, kill_upkeep, make_folders
 from fuzz import TARGETS, run_case
-from helpers import HAM, OWNER, READER, SPAM, SPAMNB, capped, counts, run, sql, write
+from helpers import BOGOFILTER, HAM, OWNER, READER, SPAM, SPAMNB, capped, counts, run, sql, write
 from synthetic import message, messages
+
+from spamnb.sources.pipeline import map_mail
+from spamnb.sources.reader import Mail
 
 
 @pytest.mark.parametrize("verb", ["train", "retrain"])
@@ -43,6 +46,43 @@ def test_running_out_of_memory_exits_3(trained, tmp_path, megabytes):
     done = run("train", "-q", *folders, preexec_fn=capped(megabytes), status=None)
     assert (done.returncode, done.stderr.count(b"\n")) in ((0, 0), (3, 1)), done.stderr
     assert trained.check() == []
+
+
+def fails_on_one(mails):
+    for mail in mails:
+        if b"raises" in mail.data:
+            raise MemoryError
+        if b"crashes" in mail.data:
+            os.kill(os.getpid(), signal.SIGKILL)
+    return [len(mail.data) for mail in mails]
+
+
+@pytest.mark.parametrize(("fault", "count"), [("raises", 9), ("raises", 900), ("crashes", 900)])
+def test_one_message_never_stops_the_rest(monkeypatch, fault, count):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    mails = [Mail(f"m{n}", b"x" * n if n != 5 else fault.encode(), 0, None) for n in range(count)]
+    got = dict(map_mail(enumerate(mails), fails_on_one))
+    assert (failed := got.pop(5)).source == "m5" and failed.is_error
+    assert got == {n: n for n in range(count) if n != 5}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "train --db a --db b --spam -",
+        "--db a --db b stats",
+        "--user a stats --user b",
+        "prune --days=1 --days 2",
+    ],
+)
+def test_no_repeated_option_drops_a_value(db, arguments):
+    assert b"only one value" in run(*arguments.split(), input=SPAM, status=3).stderr
+
+
+def test_a_repeated_option_never_stops_delivery(trained, db):
+    assert run("filter", "--db", db, "--db", db, input=SPAM).stdout.startswith(b"X-Spamnb: Spam")
+    assert run("filter", "--db", db, "--db", "b", input=SPAM).stdout.endswith(SPAM)
+    assert run("-p", "-da", "-db", program=BOGOFILTER, input=SPAM, status=3).stdout.endswith(SPAM)
 
 
 def test_many_learners_beside_a_bulk_train(trained, tmp_path):

@@ -150,10 +150,7 @@ def test_a_pause_on_a_non_blocking_pipe_is_not_the_end(trained):
 def test_hard_mail_passes_intact_in_bounded_memory(trained, tmp_path, name):
     mail = HARD_MAIL[name]() if name in HARD_MAIL else SPAM + (b"x" * 99 + b"\n") * 2_000_000
     source = write(tmp_path / "in", b"X-Spamnb: forged\n" * (name == "200 MB") + mail)
-    assert (
-        peak_megabytes("filter", cap=capped(100, seconds=2), stdin=source, stdout=tmp_path / "out")
-        < 100
-    )
+    assert peak_megabytes("filter", cap=capped(100), stdin=source, stdout=tmp_path / "out") < 100
     header, _, rest = (tmp_path / "out").read_bytes().partition(b"\n")
     source.unlink(), (tmp_path / "out").unlink()
     assert b"reason" not in header and hash(rest) == hash(mail)

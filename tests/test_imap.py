@@ -241,7 +241,7 @@ def test_watch_reconnects(server, tmp_path):
     with running(SPAMNB, "imap", "--watch", "--config", config(tmp_path / "c", server.table())):
         for number in range(3):
             me.gets(spam := message("spam", 3000 + number))
-            wait_for(lambda spam=spam: me.finds(spam) == ["Junk"], seconds=15)
+            wait_for(lambda spam=spam: me.finds(spam) == ["Junk"])
             if number == 1:
                 run("-c", server.folder / "conf", "kick", "me", program="doveadm")
                 me.client = server.client()

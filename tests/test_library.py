@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import HAM, SPAM, counts, maildir, run, write
+from helpers import HAM, PATIENCE, SPAM, counts, maildir, run, write
 from synthetic import message, messages
 
 from spamnb import Filter
@@ -59,7 +59,7 @@ def test_long_jobs_do_not_hold_up_scoring(trained, tmp_path, monkeypatch, job):
 
     def score_in_a_thread():
         thread = threading.Thread(target=lambda: verdicts.append(trained.classify(SPAM).verdict))
-        thread.start(), thread.join(10)
+        thread.start(), thread.join(PATIENCE)
         assert verdicts
 
     class Slow(io.StringIO):
@@ -103,3 +103,23 @@ def test_forgotten_words_go_while_the_filter_stays_open(trained, db):
     trained.learn(mail, "spam"), trained.close()
     trained.classify(mail), trained.forget(mail)
     assert not any(b"wellkeptsecret" in file.read_bytes() for file in db.parent.iterdir())
+
+
+def test_a_child_forked_while_other_threads_work(trained, tmp_path):
+    script = f"""
+import itertools, logging, os, threading, spamnb
+spamnb = spamnb.Filter()
+def keep(work):
+    for number in itertools.count():
+        work(b"Subject: a\\nContent-Type: text/html\\n\\n<p>offer1 %d" % number)
+for work in (spamnb.classify, spamnb.filter, lambda mail: spamnb.learn(mail, "spam")):
+    threading.Thread(target=keep, args=[work], daemon=True).start()
+for number in range(40):
+    if not os.fork():
+        spamnb.filter({SPAM!r})
+        os._exit(spamnb.learn(b"child %d" % number, "ham") != "new")
+    assert os.wait()[1] == 0
+    paused = spamnb.history(); next(paused)
+os._exit(0)"""
+    run(write(tmp_path / "script.py", script.encode()), program=sys.executable)
+    assert counts(trained)[1] == 100 and trained.check() == []

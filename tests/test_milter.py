@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 import dkim
 import pytest
-from helpers import HAM, SPAM, connect, needs, run, wait_for, write
+from helpers import HAM, PATIENCE, SPAM, connect, needs, run, wait_for, write
 from recipes import free_port, postfix, recipe
+from test_server import peak_megabytes
 
 from spamnb import Filter
 
@@ -31,7 +32,7 @@ def test_postfix(site, trained):
         spam, ham = send(SPAM), send(FORGED)
         with smtplib.SMTP("127.0.0.1", send.port) as idle:
             idle.helo(), server.terminate()
-            assert server.wait(10) == 0
+            assert server.wait(PATIENCE) == 0
         assert b"X-Spam" not in send(SPAM)
     for mail in (spam, ham):
         delivered = b"Return-Path: <a@example.org>\n" + mail
@@ -51,15 +52,49 @@ def test_dkim_signatures_still_verify(site):
     assert dkim.verify(marked, dnsfunc=lambda *_, **__: b"p=" + base64.b64encode(public_key))
 
 
-def test_rejection_and_personal_layers(site, trained):
+def test_rejection_and_personal_layers(site, trained, tmp_path):
     trained.for_user("ada").learn(SPAM, "ham")
-    with site("--reject-cutoff", "0.99", "--per-user") as (_, send):
+    config = write(tmp_path / "config", b'local_domains = ["example.net"]')
+    with site("--reject-cutoff", "0.99", "--per-user", "--config", config) as (_, send):
         with pytest.raises(smtplib.SMTPDataError, match="550"):
             send(SPAM)
         assert send(HAM).startswith(b"X-Spamnb: Ham")
         assert send(SPAM, "Ada+shop@example.net").startswith(b"X-Spamnb: Ham")
         assert send(SPAM, ["ada@example.net", "bo@example.net"]).startswith(b"X-Spamnb: Spam")
     assert [each.verdict for each in Filter(user="ada").history()] == ["ham"]
+
+
+def test_a_bare_name_needs_a_local_domain(site, trained):
+    trained.for_user("ada").learn(SPAM, "ham")
+    with site("--per-user") as (_, send):
+        assert send(SPAM, "ada@example.net").startswith(b"X-Spamnb: Spam")
+    assert list(Filter(user="ada").history()) == []
+
+
+def test_what_postfix_sends_elsewhere_is_neither_stamped_nor_recorded(site, trained, db):
+    trained.for_user("ada").learn(HAM, "ham")
+    with site("--per-user") as (_, send):
+        for to in ("ada@elsewhere.example", ["ada@example.net", "ada@elsewhere.example"]):
+            assert b"X-Spam" not in send(b"X-Spam-Flag: YES\n" + SPAM, to)
+    assert not list(db.parent.rglob("*-history"))
+
+
+def packet(command, data=b""):
+    return (len(data) + 1).to_bytes(4) + command + data
+
+
+def test_400_connections_with_large_packets_fit_in_memory(trained, serve, public):
+    server = serve("--milter-socket", public / "m")
+    clients = [connect(public / "m") for _ in range(399)]
+    for number, client in enumerate(clients):
+        large = packet(b"BLD"[number % 3 :][:1], b"a\0" + b"b" * (1 << 20))
+        client.sendall(large + large[:-5])
+    for client in clients:
+        client.sendall(b"bbbbb" + packet(b"E"))
+    assert all(client.recv(1) for client in clients) and "dropped" not in server.log.read_text()
+    assert peak_megabytes(server) < 150
+    for client in clients:
+        client.close()
 
 
 @pytest.mark.parametrize("case", ["stranger", "submission", "trusted", "broken store"])
@@ -87,7 +122,8 @@ def test_who_is_never_rejected(trained, serve, public, db, case):
         mt.disconnect(c)
     """
     said = run("-s", write(public / "lua", script.encode()), program=needs("miltertest")).stdout
-    assert said.split() == ([b"true", b"false"] if case == "stranger" else [b"false", b"true"]) * 2
+    rejected_and_stamped = {"stranger": b"true false", "submission": b"false false"}
+    assert said.split() == rejected_and_stamped.get(case, b"false true").split() * 2
 
 
 def test_what_is_no_milter_client_is_dropped(trained, serve, public):

@@ -8,7 +8,21 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from helpers import HAM, SPAM, SPAMNB, connect, counts, mbox, needs, run, running, wait_for, write
+from hard_mail import HARD_MAIL
+from helpers import (
+    HAM,
+    PATIENCE,
+    SPAM,
+    SPAMNB,
+    connect,
+    counts,
+    mbox,
+    needs,
+    run,
+    running,
+    wait_for,
+    write,
+)
 from synthetic import message, messages
 
 from spamnb.servers.spamd_wire import MAX_MESSAGE_BYTES
@@ -191,7 +205,7 @@ def test_sigterm_finishes_requests_in_hand(trained, serve):
     server.send_signal(signal.SIGTERM)
     wait_for(lambda: (other := connect(server.socket)) is None or other.close())
     client.sendall(request[50:])
-    assert b"True" in reply(client) and server.wait(30) == 0 and not server.socket.exists()
+    assert b"True" in reply(client) and server.wait(PATIENCE) == 0 and not server.socket.exists()
 
 
 @pytest.mark.parametrize("verb", ["REPORT", "SYMBOLS", "HEADERS"])
@@ -213,7 +227,7 @@ def test_sigterm_is_never_missed(trained, serve):
             ask(server.socket, wire("CHECK", SPAM))
         # The kernel may hand a signal to any thread.
         os.kill(max(map(int, os.listdir(f"/proc/{server.pid}/task"))), signal.SIGTERM)
-        assert server.wait(20) == 0
+        assert server.wait(PATIENCE) == 0
 
 
 def test_a_server_that_is_finishing_leaves_its_successors_socket(trained, serve):
@@ -224,7 +238,7 @@ def test_a_server_that_is_finishing_leaves_its_successors_socket(trained, serve)
     wait_for(lambda: (other := connect(old.socket)) is None or other.close())
     new = serve()
     client.sendall(request[50:])
-    assert b"True" in reply(client) and old.wait(30) == 0
+    assert b"True" in reply(client) and old.wait(PATIENCE) == 0
     assert b"True" in ask(new.socket, request)
 
 
@@ -249,6 +263,21 @@ def test_400_stalled_and_costly_clients_fit_in_memory(trained, serve):
         client.close()
     assert answers == {b"SPAMD/1.1 0 EX_OK"} and "reason" not in server.log.read_text()
     assert peak_megabytes(server) < 150
+
+
+def test_costly_pages_fit_in_memory_one_after_another(trained, serve):
+    server, wide = serve(), "\U0001f600".encode()
+    for number in range(80):
+        styles = (
+            b"<p style='color:%b%d %d %b'>x" % (wide, number, n, b"a" * 3900) for n in range(100)
+        )
+        rules = (b".c%dx%d%b{color:red}" % (number, n, b".a.b.c.d.e.f.g.h" * 9) for n in range(150))
+        head = b"Content-Type: text/html; charset=%d%b\n\n" % (number, wide + b"x" * 200_000)
+        page = head + b"<style>%b</style>%b" % (b"".join(rules), b"".join(styles))
+        assert b"Spam: " in ask(server.socket, wire("CHECK", page))
+    for make in HARD_MAIL.values():
+        assert b"Spam: " in ask(server.socket, wire("CHECK", make()))
+    assert "reason" not in server.log.read_text() and peak_megabytes(server) < 150
 
 
 def test_1000_users_fit_in_memory(trained, serve):

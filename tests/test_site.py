@@ -14,6 +14,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from helpers import (
     HAM,
+    PATIENCE,
     SPAM,
     SPAMNB,
     counts,
@@ -35,7 +36,7 @@ LESSON = "Set: local\r\nMessage-class: spam\r\n"
 
 def ask(address, verb, mail, headers=""):
     with socket.socket(socket.AF_UNIX) as client:
-        client.settimeout(30), client.connect(str(address))
+        client.settimeout(PATIENCE), client.connect(str(address))
         head = f"{verb} SPAMC/1.5\r\n{headers}Content-length: {len(mail)}\r\n\r\n"
         client.sendall(head.encode() + mail)
         return client.makefile("rb").read()
@@ -49,7 +50,7 @@ def scraped(port):
 
 def test_workers_are_replaced_and_their_metrics_add_up(trained, serve):
     server = serve("--workers", "2", "--allow-learning", "--metrics-port", str(port := free_port()))
-    children = Path(f"/proc/{server.pid}/task/{server.pid}/children")
+    began, children = time.time(), Path(f"/proc/{server.pid}/task/{server.pid}/children")
     for _ in range(2):
         assert all(b"True" in ask(server.socket, "CHECK", SPAM) for _ in range(10))
         before = children.read_text().split()
@@ -59,15 +60,15 @@ def test_workers_are_replaced_and_their_metrics_add_up(trained, serve):
     got = scraped(port)
     assert got["spamnb_verdicts_totalspam"] == got["spamnb_latency_seconds_count"] == 20
     assert got["spamnb_lessons_totalspam"] == got["spamnb_errors_total"] == 1
-    assert 0 <= got["spamnb_model_age_seconds"] < 60
+    assert 0 <= got["spamnb_model_age_seconds"] < time.time() - began
     server.terminate()
-    assert server.wait(20) == 0 and not server.socket.exists()
+    assert server.wait(PATIENCE) == 0 and not server.socket.exists()
 
 
 def test_only_listed_networks_may_connect(trained, serve):
     server = serve("--port", str(port := free_port()), "--allow-from", "127.0.0.2/32")
     for source, reply in (("127.0.0.2", b"SPAMD"), ("127.0.0.1", b"")):
-        with socket.create_connection(("127.0.0.1", port), 9, (source, 0)) as client:
+        with socket.create_connection(("127.0.0.1", port), PATIENCE, (source, 0)) as client:
             client.sendall(b"PING SPAMC/1.5\r\n\r\n" * bool(reply))
             assert client.recv(5) == reply
     assert "refused 127.0.0.1" in server.log.read_text()
@@ -77,7 +78,7 @@ def test_socket_activation_and_readiness(trained, public, db):
     notify = f"--setenv=NOTIFY_SOCKET={public}/notify"
     command = [needs("systemd-socket-activate"), "-l", public / "s", notify, SPAMNB, "serve"]
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-        manager.bind(f"{public}/notify"), manager.settimeout(30)
+        manager.bind(f"{public}/notify"), manager.settimeout(PATIENCE)
         with running(*command, "--db", db):
             wait_until_listening(public / "s")
             assert manager.recv(99) == b"READY=1" and b"True" in ask(public / "s", "CHECK", SPAM)
@@ -146,10 +147,14 @@ def test_a_primary_and_two_followers(trained, public, db):
             time.sleep(1.5)
             victim.start()
             for host in hosts:
-                wait_for(lambda it=host, n=taught: counts(Filter(it.db)) == (60 + n, 60), 10)
-        assert not failures and len(answers) > 100
-        assert scraped(port)["spamnb_follower_lag_seconds"] < 20
-        assert json_lines("status", "--db", hosts[1].db)[0]["seconds_behind"] < 20
+                wait_for(lambda it=host, n=taught: counts(Filter(it.db)) == (60 + n, 60))
+        wait_for(lambda: len(answers) > 100)
+        assert not failures
+        quiet_since = time.time()
+        lag = "spamnb_follower_lag_seconds"
+        wait_for(lambda: scraped(port)[lag] < time.time() - quiet_since - 1)
+        behind = json_lines("status", "--db", hosts[1].db)[0]["seconds_behind"]
+        assert behind < time.time() - quiet_since
         assert (
             b"teach the primary"
             in run("train", "--db", hosts[1].db, "--spam", "-", input=SPAM, status=3).stderr

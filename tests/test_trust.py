@@ -126,3 +126,88 @@ def test_correspondents_are_trusted_until_marked_as_spam(trained, tmp_path, verb
 def test_only_an_unambiguous_sender_is_trusted(rest):
     result = Filter(":memory:", allow="example.org").classify(f"From: ada@example.org{rest}\n\nhi")
     assert result.verdict == ("unsure" if rest else "ham")
+
+
+def test_pruning_does_not_bring_trust_back(trained, tmp_path):
+    address = "a" * 50 + "@example.org"
+    trained.train(sent=write(tmp_path / "sent", SENT.replace(b"ADA@example.org", address.encode())))
+    trained.train(maildir(tmp_path / "junk", [unwanted := sent_by(address)], age_days=99))
+    assert trained.prune(days=50, floor=0)["spam"] == 1
+    run("import", "--db", tmp_path / "copy", input=run("export").stdout)
+    later = sent_by(address, message("spam", 1))
+    assert (
+        trained.classify(later).verdict
+        == Filter(tmp_path / "copy").classify(later).verdict
+        == "spam"
+    )
+    trained.forget(unwanted)
+    assert trained.classify(later).verdict == "ham"
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        b"Content-Type: multipart/report; report-type=disposition-notification; boundary=b\n",
+        b"Content-Type: text/calendar; method=REPLY\n",
+        b"Precedence: auto_reply\n",
+        b"X-Autoreply: yes\n",
+        b"Subject: Unsubscribe me\n",
+        b"Resent-From: me@example.net\n",
+    ],
+)
+def test_what_a_program_sent_earns_no_trust(trained, tmp_path, top):
+    assert trained.train(sent=write(tmp_path / "sent", top + SENT)).correspondents == 0
+
+
+@pytest.mark.parametrize(
+    ("results", "is_trusted"),
+    [
+        (b"spf=fail; dkim=none; dmarc=none", False),
+        (b"spf=softfail", False),
+        (b"spf=none; dkim=fail", False),
+        (b"spf=fail; dkim=pass header.d=other.example", False),
+        (b"x\nReceived-SPF: Fail (mailfrom)", False),
+        (b"spf=fail; dkim=pass header.d=mail.example.org", True),
+        (b"spf=fail; dmarc=pass", True),
+        (b"spf=pass; dkim=fail", True),
+    ],
+)
+def test_other_failed_checks_end_trust(trained, results, is_trusted):
+    top = b"Authentication-Results: mx.example.net; %b\n" % results + BORDER
+    result = Filter(allow="example.org").classify(sent_by("a@example.org", top=top))
+    assert result.is_override == is_trusted
+
+
+@pytest.mark.parametrize(
+    "entry", ["bad.example", "*@*.bad.example", "*.bad.example.", "@bad.example"]
+)
+@pytest.mark.parametrize(
+    ("sender", "is_blocked"),
+    [
+        ("A <a@x.bad.example.>", True),
+        ("a@example.org, b@x.bad.example", True),
+        ("<b@x.bad.example> <a@example.org>", True),
+        ('"a b"@x.bad.example', True),
+        ("A <a @ x.bad.example", True),
+        ("=?utf-8?q?a=40x.bad.example?=", True),
+        ("a@example.org\nFrom: b@x.bad.example", True),
+        ('"a@x.bad.example" <a@example.org>', False),
+        ("a@x.bad.example via list <list@example.org>", False),
+    ],
+)
+def test_an_irregular_from_is_still_blocked(entry, sender, is_blocked):
+    result = Filter(":memory:", block=entry).classify(sent_by(sender, HAM))
+    assert (result.verdict == "spam") == is_blocked
+
+
+def test_gtube_is_spam_from_anyone(db):
+    gtube = b"XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X\n"
+    spamnb = Filter(allow="example.org")
+    assert spamnb.filter(HAM + gtube).startswith(b"X-Spamnb: Spam")
+    assert spamnb.classify(HAM + b"> " + gtube).verdict == "ham"
+
+
+def test_a_setting_below_an_account_is_explained(db, tmp_path):
+    text = b'[[imap]]\nhost = "h"\nuser = "u"\npassword_command = "c"\nallow = ["a.example"]'
+    with pytest.raises(SettingsError, match=r"move its line above \[\[imap"):
+        Filter(config=write(tmp_path / "c", text))

@@ -40,7 +40,7 @@ def test_a_reader_takes_an_old_store_as_it_is(spamnb, db, tmp_path):
     run("check"), run("stats"), run("backup", tmp_path / "backup")
     assert ledger(run("export").stdout) == ledger(old("export")) and db.read_bytes() == old("store")
     run("train", "--ham", "-", input=SPAM)
-    assert sql(db, "PRAGMA user_version") == [(2,)] and spamnb.classify(SPAM).verdict == "ham"
+    assert sql(db, "PRAGMA user_version") == [(3,)] and spamnb.classify(SPAM).verdict == "ham"
     run("restore", tmp_path / "backup")
     assert ledger(run("export").stdout) == ledger(old("export")) and spamnb.check() == []
 

@@ -75,7 +75,7 @@ def test_import_replaces_only_on_request_and_only_whole(trained):
     text = run("export").stdout
     trained.learn(SPAM, "spam")
     assert b"--replace" in run("import", input=text, status=3).stderr
-    lines = text.splitlines(keepends=True)
+    lines = [line for line in text.splitlines(keepends=True) if not line.startswith(b"sender ")]
     for bad in (text[:9000], b"".join(lines[:5] + lines[6:]), b"".join(lines[:5] + lines[4:]), b""):
         run("import", "--replace", input=bad, status=3)
     assert counts(trained) == (61, 60)
@@ -155,7 +155,7 @@ def test_migrations_apply_wholly_or_not_at_all(trained, db, monkeypatch):
 
 
 def test_an_export_of_many_messages_comes_back_whole(spamnb):
-    lines = [b"spamnb-export 2", b"training 5.0 0"]
+    lines = [b"spamnb-export 3", b"training 5.0 0"]
     for n in range(16_100):  # more than is imported at once
         lines += [b"outdated %032x" % n] * (n % 2)
         lines.append(b"spam %032x %d folder 0.0 0.0 all \xc3\xa9%d" % (n, n % 3, n % 700))

@@ -9,6 +9,7 @@ import click
 
 from spamnb import __version__
 from spamnb.cli.bogofilter_run import Job, pass_unscored, register, score
+from spamnb.cli.options import refuse_repeats
 from spamnb.cli.process import (
     EXIT_STATUS,
     explained,
@@ -96,7 +97,9 @@ def main() -> NoReturn:
 
 def _parsed(arguments: list[str]) -> click.Context:
     try:
-        return bogofilter.make_context(_PROGRAM, list(arguments))
+        context = bogofilter.make_context(_PROGRAM, list(arguments))
+        refuse_repeats(bogofilter, context, arguments)
+        return context
     except click.ClickException:
         lenient: dict[str, Any] = {"resilient_parsing": True, "ignore_unknown_options": True}
         flags = bogofilter.make_context(_PROGRAM, arguments, **lenient).params

@@ -51,7 +51,12 @@ def evaluate_command(
     Example:
       spamnb evaluate --spam ~/Maildir/.Junk --ham ~/Maildir --report report.html
     """
-    table = Input(options, spam or ham or index).table
+    tables = Input(options, spam or ham or index).tables
+    table = tables[0] if tables else None
+    if len(tables) > 1:
+        raise click.UsageError(
+            "evaluate takes only one --table, whose rows are in order of arrival"
+        )
     spamnb = open_filter(options)
     inputs = [*(spam + ham or spamnb.settings.spam + spamnb.settings.ham), *filter(None, [index])]
     inputs += [str(table.path)] if table else []

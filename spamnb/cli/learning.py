@@ -11,7 +11,7 @@ import click
 
 from spamnb.cli.options import PATH, folder_options, open_filter, store_options, warn_of
 from spamnb.cli.process import EXIT_ERROR
-from spamnb.cli.texts import Input, text_and_table_options, text_options
+from spamnb.cli.texts import Input, label_options, text_and_table_options, text_options
 from spamnb.errors import MailboxError, printable
 from spamnb.filter import Filter
 from spamnb.jobs.summary import Summary
@@ -35,6 +35,7 @@ _attached_option = click.option(
 @store_options
 @_attached_option
 @text_and_table_options
+@label_options
 @click.option("--force", is_flag=True, help="Let folders overrule corrections and forget.")
 @click.option("-q", "--quiet", is_flag=True, help="No summary.")
 def train_command(
@@ -60,8 +61,10 @@ def train_command(
     spam, ham = (spam + more, ham) if spam else (spam, ham + more)
     given = Input(options, spam or ham or sent)
     spamnb = open_filter(options)
-    if given.table:
-        summary = spamnb.train_table(given.table, force=force)
+    if (given.tables or given.is_text) and (sent or attached):
+        raise click.UsageError("--sent and --attached are for mail, not for texts")
+    if given.tables:
+        summary = spamnb.train_table(*given.tables, force=force)
     elif given.is_text:
         summary = _learn_texts(spamnb, given, {"ham": ham, "spam": spam}, force)
     else:

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import click
 
 from spamnb import __version__
-from spamnb.cli.options import store_options
+from spamnb.cli.options import refuse_repeats, store_options
 from spamnb.cli.process import (
     EXIT_ERROR,
     explained,
@@ -57,6 +57,17 @@ class _LazyGroup(click.Group):
         module = import_module(f"spamnb.cli.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            refuse_repeats(self, ctx, args)
+        return super().parse_args(ctx, args)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(command, ctx, rest)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

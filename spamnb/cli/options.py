@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from spamnb import log
+from spamnb.errors import SettingsError
 from spamnb.settings import SCORINGS, Settings
 
 if TYPE_CHECKING:
@@ -68,12 +69,33 @@ folder_options = together(
 )
 
 
+def refuse_repeats(command: click.Command, context: click.Context, arguments: list[str]) -> None:
+    """click keeps only the last value of an option that takes one, and says nothing."""
+    single = [
+        each
+        for each in command.params
+        if isinstance(each, click.Option) and not (each.multiple or each.is_flag or each.count)
+    ]
+    collecting = [click.Option([*each.opts, str(each.name)], multiple=True) for each in single]
+    others = [each for each in command.params if each not in single]
+    parser = click.Command(None, params=collecting + others).make_parser(context)
+    parser.ignore_unknown_options = True
+    parser.allow_interspersed_args = command.allow_interspersed_args
+    values = parser.parse_args(list(arguments))[0]
+    for option in single:
+        if len(set(values.get(str(option.name), ()))) > 1:
+            raise click.UsageError(f"{option.opts[-1]} can take only one value")
+
+
 def open_filter(options: dict[str, Any]) -> Filter:
     """The filter for options given before and after the command's name. It closes at the end."""
     from spamnb.filter import Filter
 
     context = click.get_current_context()
     given = {key: value for key, value in options.items() if value is not None}
+    for key in given.keys() & context.obj.keys():
+        if context.obj[key] not in (None, given[key]):
+            raise SettingsError(f"--{key} can take only one value")
     return context.with_resource(Filter(**{**context.obj, **given}))
 
 

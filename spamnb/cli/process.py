@@ -49,9 +49,8 @@ def explained(error: BaseException) -> str:
     if not isinstance(error, DamagedStoreError):
         return describe(error)
     from spamnb.jobs.upkeep import with_way_out
-    from spamnb.store.store import Store
 
-    return with_way_out(describe(error), Store(error.path))
+    return with_way_out(error)
 
 
 def fail(program: str, reason: str) -> NoReturn:

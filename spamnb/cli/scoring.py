@@ -41,7 +41,7 @@ def classify_command(paths: tuple[str, ...], as_json: bool, **options: Any) -> i
         elif result.is_error:
             warn_of(result)
             failed = True
-    if given.table:
+    if given.tables:
         return 0
     if not count and not failed:
         raise MailboxError("no messages found")
@@ -65,8 +65,8 @@ def tokens_command(path: str, **options: Any) -> None:
 
 
 def _results(spamnb: Filter, given: Input, paths: tuple[str, ...]) -> Iterator[Result | Skipped]:
-    if given.table:
-        return spamnb.classify_table(given.table)
+    if given.tables:
+        return (result for table in given.tables for result in spamnb.classify_table(table))
     if given.is_text:
         return (spamnb.classify(text)._replace(source=path) for path, text in given.texts(paths))
     return spamnb.classify_paths(paths)

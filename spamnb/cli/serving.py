@@ -1,5 +1,6 @@
 """`spamnb serve`."""
 
+import gc
 import os
 import re
 import signal
@@ -132,6 +133,7 @@ def serve_command(
         tally = metrics = Metrics(spamnb.settings.store, folder)
 
     def work() -> None:
+        gc.set_threshold(1000, 10, 10)  # unlike a batch, a server can't let garbage pile up
         filters = Filters(spamnb, per_user)
         spamd = Spamd(filters, tally, upstream, allow_learning=allow_learning)
         named: dict[str, Service | None] = {"milter": Milter(filters, tally), "metrics": metrics}

@@ -19,12 +19,24 @@ if TYPE_CHECKING:
 _encoding = click.option("--encoding", help="The charset of a text or table. [default: UTF-8]")
 _text = click.option("--text", is_flag=True, help="Take each input as one plain text, not as mail.")
 _table = together(
-    click.option("--table", type=PATH, help="A CSV, TSV or JSON Lines file of texts, or -."),
+    click.option(
+        "--table", type=PATH, multiple=True, help="A CSV, TSV or JSON Lines file of texts, or -."
+    ),
     click.option("--text-column", metavar="COLUMN", help="Its name, or its number from 1."),
     click.option("--label-column", metavar="COLUMN", help="Likewise."),
 )
+_values = together(
+    click.option("--spam-value", multiple=True, metavar="VALUE", help="A label that means spam."),
+    click.option("--ham-value", multiple=True, metavar="VALUE", help="A label that means ham."),
+)
+label_options = together(
+    click.option(
+        "--label", type=click.Choice(("spam", "ham")), help="The class of a table with no labels."
+    ),
+    _values,
+)
 text_options = together(_text, _encoding)
-table_options = together(_table, _encoding)
+table_options = together(_table, _values, _encoding)
 text_and_table_options = together(_text, _table, _encoding)
 
 
@@ -33,18 +45,23 @@ class Input:
 
     def __init__(self, options: dict[str, Any], others: object = None) -> None:
         self.is_text, self._encoding = options.pop("text", False), options.pop("encoding", None)
-        path, *columns = (
-            options.pop(key, None) for key in ("table", "text_column", "label_column")
-        )
-        self.table: Table | None = None
-        if path is not None:
+        paths = options.pop("table", ())
+        layout = {key: options.pop(key, None) for key in ("text_column", "label_column", "label")}
+        layout |= {f"{key}s": options.pop(key, ()) for key in ("spam_value", "ham_value")}
+        self.tables: list[Table] = []
+        if paths:
             from spamnb.sources import table
 
             if others:
-                raise click.UsageError("give either --table or other input, not both")
-            self.table = table.Table(path, columns[0], columns[1], self._encoding)
-        elif any(columns) or (self._encoding and not self.is_text):
-            raise click.UsageError("columns need --table, and --encoding needs that or --text")
+                raise click.UsageError(
+                    "give either --table or other input, not both; a table's class is its --label"
+                )
+            require_paths(list(paths))
+            self.tables = [table.Table(path, encoding=self._encoding, **layout) for path in paths]
+        elif any(layout.values()) or (self._encoding and not self.is_text):
+            raise click.UsageError(
+                "columns and labels need --table, and --encoding needs that or --text"
+            )
 
     def only(self, path: str) -> bytes | Text:
         return self._text(path) if self.is_text else only_message(path).data

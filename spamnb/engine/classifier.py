@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Sequence
-from functools import partial
+from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from spamnb.engine.term_cache import TermCache
@@ -19,9 +19,20 @@ from spamnb.store.views import View
 
 Verdict = Literal["spam", "ham", "unsure"]
 SPAM_POINTS = 5.0
-ALLOWED, BLOCKED = "sender is on the allow list", "sender is on the block list"
-CORRESPONDENT = "trusted sender: you have written to them"
 _MAX_POINTS = 99.9
+
+
+class Rule(StrEnum):
+    """What can settle a verdict in place of the score."""
+
+    ALLOWED = "sender is on the allow list"
+    CORRESPONDENT = "trusted sender: you have written to them"
+    BLOCKED = "sender is on the block list"
+    GTUBE = "holds the GTUBE test string"
+
+    @property
+    def means_spam(self) -> bool:
+        return self in (Rule.BLOCKED, Rule.GTUBE)
 
 
 class Result(NamedTuple):
@@ -39,7 +50,7 @@ class Result(NamedTuple):
 
     @property
     def is_override(self) -> bool:
-        return self.reason in (ALLOWED, BLOCKED, CORRESPONDENT)
+        return isinstance(self.reason, Rule)
 
     def as_json(self, **more: object) -> str:
         import json
@@ -95,7 +106,6 @@ class Classifier:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._ham_up_to, self._spam_from = logit(settings.ham_cutoff), logit(settings.spam_cutoff)
-        self._enough = logit(max(settings.spam_cutoff, settings.reject_cutoff or 0))
         self._lock = threading.Lock()
         self._cache: tuple[object, TermCache] | None = None
 
@@ -161,16 +171,14 @@ class Classifier:
         cache.make_room(view, features)
 
         def parts(reading: Reading, whole: Terms) -> Parts:
-            found = (
-                [(whole - cache.sums(view, [reading.hidden])[0], False)] if reading.hidden else []
-            )
+            if reading.hidden:
+                yield whole - cache.sums(view, [reading.hidden])[0], False
             if reading.long_texts:
                 frame, stretches = reading.stretches()
                 framing, *sums = cache.sums(view, [frame, *stretches])
-                found += [(framing + each, True) for each in sums]
-            return found
+                yield from ((framing + each, True) for each in sums)
 
         return [
-            cache.scoring.best(whole, partial(parts, reading, whole), self._enough)
+            cache.scoring.best(whole, parts(reading, whole))
             for reading, whole in zip(readings, cache.sums(view, features), strict=True)
         ]

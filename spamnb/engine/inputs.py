@@ -1,7 +1,6 @@
 """What callers hand over as a message or a label."""
 
-from collections.abc import Collection
-
+from spamnb import forks
 from spamnb.errors import MailboxError, SettingsError
 from spamnb.features import Reading, read, read_text
 from spamnb.mail.content import refusal
@@ -9,6 +8,7 @@ from spamnb.mail.enclosed import as_learnt, as_scored
 from spamnb.text import Text
 
 
+@forks.held_off
 def reading_of(message: bytes | str) -> Reading:
     return read_text(message) if isinstance(message, Text) else read(as_scored(bytes_of(message)))
 
@@ -22,15 +22,15 @@ def digest_of(message: bytes | str) -> bytes:
     return digest(as_learnt(bytes_of(message)))
 
 
-def digest_and_words(message: bytes | str) -> tuple[bytes, Collection[str]]:
+def digest_and_reading(message: bytes | str) -> tuple[bytes, Reading]:
     """Of a message that is to be learnt."""
     from spamnb.mail.identity import digest
 
     if isinstance(message, Text) and message.strip():
-        return digest_of(message), read_text(message).features
-    if reason := refusal(data := bytes_of(message)):
-        raise MailboxError(f"the message can't be learnt: {reason}")
-    return digest(parsed := as_learnt(data)), read(parsed).features
+        return digest_of(message), read_text(message)
+    if refused := refusal(data := bytes_of(message)):
+        raise MailboxError(f"the message can't be learnt: {refused.reason}")
+    return digest(parsed := as_learnt(data)), read(parsed)
 
 
 def bytes_of(message: object) -> bytes:

@@ -1,9 +1,9 @@
 """Putting messages into the ledger and the counts, and taking them out."""
 
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import repeat
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from spamnb.engine import weighing
 from spamnb.store.ledger import Dismissal, Entry, Origin
@@ -22,7 +22,19 @@ class Lesson(NamedTuple):
     origin: Origin
     decided: float
     arrived: float
+    sender: str = ""
     is_outdated: bool = False
+
+
+class Read(Protocol):
+    """What reading a message gives."""
+
+    @property
+    def digest(self) -> bytes: ...
+    @property
+    def words(self) -> Collection[str]: ...
+    @property
+    def sender(self) -> str: ...
 
 
 def learn(session: Session, lesson: Lesson) -> Outcome:
@@ -44,7 +56,7 @@ def count(session: Session, lessons: Sequence[Lesson]) -> list[Outcome]:
         if lesson.digest in taken or _is_settled(session, lesson, entry):
             outcomes.append("known")
             if entry and entry.is_outdated and lesson.digest not in taken:
-                outdated[lesson.digest] = lesson.words
+                outdated[lesson.digest] = lesson
             continue
         outcomes.append("relabelled" if entry else "new")
         if entry:
@@ -53,7 +65,7 @@ def count(session: Session, lessons: Sequence[Lesson]) -> list[Outcome]:
         taken[lesson.digest] = lesson
     session.remove(relabelled)
     add(session, taken.values())
-    refresh(session, outdated)
+    refresh(session, outdated.values())
     _rebalance(session, relabelled)
     return outcomes
 
@@ -61,38 +73,51 @@ def count(session: Session, lessons: Sequence[Lesson]) -> list[Outcome]:
 def add(session: Session, lessons: Collection[Lesson], weights: Iterable[int] = repeat(0)) -> None:
     """Count messages that aren't in the ledger."""
     entries = [
-        Entry(digest, is_spam, weight, origin, decided, arrived, (), is_outdated)
-        for (digest, _, is_spam, origin, decided, arrived, is_outdated), weight in zip(
+        Entry(digest, is_spam, weight, origin, decided, arrived, (), is_outdated, sender)
+        for (digest, _, is_spam, origin, decided, arrived, sender, is_outdated), weight in zip(
             lessons, weights, strict=False
         )
     ]
     session.add(entries, [lesson.words for lesson in lessons])
 
 
-def refresh(session: Session, words: Mapping[bytes, Collection[str]]) -> None:
+def refresh(session: Session, readings: Iterable[Read]) -> None:
     """Give those of these messages that are in the ledger today's features, and keep the rest."""
-    if entries := list(filter(None, map(session.ledger.get, words))):
-        session.remove(entries)
-        lessons = [lesson_from(e, words[e.digest])._replace(is_outdated=False) for e in entries]
-        add(session, lessons, [entry.weight for entry in entries])
+    by_digest = {each.digest: each for each in readings}
+    entries = list(filter(None, map(session.ledger.get, by_digest)))
+    session.remove(entries)
+    lessons = [
+        lesson_from(entry, read.words)._replace(sender=read.sender, is_outdated=False)
+        for entry in entries
+        for read in [by_digest[entry.digest]]
+    ]
+    add(session, lessons, [entry.weight for entry in entries])
 
 
 def lesson_from(entry: Entry, words: Collection[str]) -> Lesson:
-    digest, is_spam, _, origin, decided, arrived, _, is_outdated = entry
-    return Lesson(digest, words, is_spam, origin, decided, arrived, is_outdated)
+    label = (entry.is_spam, entry.origin, entry.decided)
+    return Lesson(entry.digest, words, *label, entry.arrived, entry.sender, entry.is_outdated)
 
 
 def dismiss(
     session: Session, digests: Iterable[bytes], decided: float, is_spam: bool | None
 ) -> int:
-    """Take messages out exactly, only those of one class if it is given, and say how many."""
-    known = filter(None, map(session.ledger.get, set(digests)))
+    """Take messages out exactly, only those of one class if it is given, and say how many.
+
+    `decided` is 0 for pruning, which leaves what they showed of their senders.
+    """
+    digests = set(digests)
+    for digest in digests if decided else ():
+        session.senders.forget(digest, is_spam)
+    known = filter(None, map(session.ledger.get, digests))
     entries = [entry for entry in known if is_spam in (None, entry.is_spam)]
     session.remove(entries)
     for entry in entries:
         # A folder that was taught under the wrong label may be taught again under the right one.
         label = entry.is_spam if entry.origin == "folder" else None
         session.ledger.dismiss(entry.digest, Dismissal(decided, label))
+        if not decided:
+            session.senders.outlive(entry)
     _rebalance(session, entries)
     return len(entries)
 

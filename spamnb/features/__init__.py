@@ -4,15 +4,18 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from spamnb import limits
+from spamnb.features.authentication import has_failed
 from spamnb.features.body import hidden_features, link_features, quoted_features, structure_features
 from spamnb.features.headers import header_features
-from spamnb.features.sender import RELATION_PREFIX, sender_features
+from spamnb.features.sender import sender_features
 from spamnb.features.words import first_words, leading_and_closing_words, prefixed, punctuation
-from spamnb.mail.addresses import mailboxes
+from spamnb.mail.addresses import every_address, sole_address
 from spamnb.mail.message import Message
 from spamnb.mail.shown import Body
 from spamnb.model.counts import ASIDE, CONTENT, RELATION, SUBJECT, Kind
 
+# The standard string with which people check that a filter is wired in.
+_GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 _KINDS = {
     **dict.fromkeys(("link", "hidden", "mark", "stem"), CONTENT),
     **dict.fromkeys(("relation", "shape"), RELATION),
@@ -31,10 +34,12 @@ class Reading(NamedTuple):
     features: Collection[str]
     frame: Collection[str] = ()
     long_texts: Sequence[str] = ()
-    # The From address, if there is just one, and whether DMARC speaks against it.
-    sender: str = ""
-    may_be_forged: bool = False
     hidden: Collection[str] = ()
+    # The From address, if there is just one and it hasn't failed authentication.
+    sender: str = ""
+    # Where there is no such address, all that From could be taken to name.
+    from_addresses: Sequence[str] = ()
+    is_test: bool = False
 
     def stretches(self) -> tuple[set[str], list[set[str]]]:
         """The frame, and what each stretch adds to it."""
@@ -72,13 +77,14 @@ def read(message: Message) -> Reading:
     if headers:
         found.update(prefixed("mark:", punctuation(body.own, limits.MARKS)))
     found = _clipped(found)
+    is_test = _GTUBE in body.own
     if "from" not in headers:
-        return Reading(found, hidden=hidden)
-    # A failure counts from anyone, unless the receiving server found otherwise.
-    has_failed = "dmarc=fail" in "".join(headers.get("authentication-results", "").lower().split())
-    may_be_forged = has_failed and f"{RELATION_PREFIX}dmarc=pass" not in found
-    sender = _sole_address(headers["from"])
-    return Reading(found, frame if long_texts else (), long_texts, sender, may_be_forged, hidden)
+        return Reading(found, hidden=hidden, is_test=is_test)
+    sender = sole_address(headers["from"])
+    if sender and has_failed(message, sender):
+        sender = ""
+    claimed = () if sender else every_address(headers["from"])
+    return Reading(found, frame if long_texts else (), long_texts, hidden, sender, claimed, is_test)
 
 
 def read_text(text: str) -> Reading:
@@ -86,18 +92,6 @@ def read_text(text: str) -> Reading:
     from spamnb.features.short_text import text_features
 
     return Reading(_clipped(text_features(text.encode("utf-8", "replace").decode())))
-
-
-def sender_feature(address: str) -> str:
-    return f"from:{address}"[: limits.FEATURE_CHARS]
-
-
-def _sole_address(header: str) -> str:
-    senders = mailboxes(header)
-    address = senders[0][1] if len(senders) == 1 and senders[0][1].isprintable() else ""
-    _, bracket, last = header.rpartition("<")
-    # Mail programs would disagree on who it is.
-    return "" if bracket and last.partition(">")[0].strip().lower() != address else address
 
 
 def _clipped(found: set[str]) -> set[str]:

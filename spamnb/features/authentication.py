@@ -9,36 +9,78 @@ from spamnb.mail.route import header_block, is_local
 
 _FIELD = re.compile(rb"\n(received|authentication-results)[ \t]*+:(.*+(?:\n[ \t].*+)*)")
 _RESULT = re.compile(r"(?:^|;)\s*+(spf|dkim|dmarc)\s*+=\s*+([a-z]{1,15}+)")
+_FAILURES = ("fail", "softfail", "hardfail")
+_SIGNER = re.compile(
+    r"dkim\s*+=\s*+pass\b[^;]{0,300}?header\.[di]=(?:[^\s;@]{0,99}+@)?([\w.-]{1,255}+)"
+)
 # Comments and quoted strings repeat what the sender said.
 _REMARK = re.compile(r'"[^"]*+"|\([^()]*+\)')
 _PRIVATE = re.compile(r"[^(]*+\((?:\S++ )?\[(?:10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.)")
 
 
 def authentication_results(message: Message) -> dict[str, str]:
-    """Each method's result. Of several signatures, one that passes is enough.
+    """Each method's result. Of several signatures, one that passes is enough."""
+    return _combined(_receivers_headers(message))
+
+
+def has_failed(message: Message, sender: str) -> bool:
+    """Whether a check speaks against the From address, and none bears it out.
+
+    A failure counts from anyone, unless the receiving server found otherwise.
+    """
+    said = message.headers.get("authentication-results", "").lower().split("\n")
+    said += ["spf=" + it for it in message.headers.get("received-spf", "").lower().split("\n")[:1]]
+    if not any("fail" in each for each in said):
+        return False
+    believed = _receivers_headers(message)
+    failures = {
+        method: result
+        for each in said
+        for method, result in _results(each).items()
+        if result in _FAILURES
+    }
+    results = failures | _combined(believed)
+    if results.get("dmarc") in ("pass", *_FAILURES):
+        return results["dmarc"] != "pass"
+    domain = registered_domain(sender.rpartition("@")[2])
+    signers = _SIGNER.findall(_REMARK.sub(" ", ";".join(believed)))
+    if domain in map(registered_domain, signers):
+        return False
+    spf = results.get("spf")
+    return spf in _FAILURES or (spf != "pass" and results.get("dkim") in _FAILURES)
+
+
+def _receivers_headers(message: Message) -> list[str]:
+    """The Authentication-Results that the receiving server wrote, from the top.
 
     A sender can write such headers too, but only below the receiving server's. Many servers put
     theirs just under their Received line, so one header there counts, if it bears their name.
     """
     if "authentication-results" not in message.headers:
-        return {}
-    results: dict[str, str] = {}
+        return []
+    found: list[str] = []
     border = None
     for name, folded in _FIELD.findall(header_block(message.data))[: limits.HOPS]:
         value = b" ".join(folded[: limits.ROUTE_CHARS].split())
         if name != b"received":
             text = value.decode("latin-1")
             if border is None or border == _domain_of(text):
-                results = _results(text) | results
+                found += [text] if _results(text) else []
             if border is not None:
                 break
         elif not _is_internal(value):
-            if border is not None or results:
+            if border is not None or found:
                 break
             border = _domain_of(value.decode("latin-1").partition(" by ")[2])
         elif border is not None:
             break
-    return results
+    return found
+
+
+def _combined(headers: list[str]) -> dict[str, str]:
+    return {
+        method: result for each in reversed(headers) for method, result in _results(each).items()
+    }
 
 
 def _results(header: str) -> dict[str, str]:

@@ -5,8 +5,10 @@ from functools import cache, lru_cache
 
 import publicsuffixlist
 
+from spamnb.memo import by_text
 
-@lru_cache(maxsize=4096)
+
+@by_text
 def registered_domain(host: str) -> str:
     """example.co.uk for www.example.co.uk. `host` is in lower case."""
     host = host.strip(".")

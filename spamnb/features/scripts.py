@@ -27,6 +27,7 @@ _LOOK_ALIKES = (
 )
 _TO_LATIN = str.maketrans(*map("".join, zip(*_LOOK_ALIKES, strict=True)))
 _FROM_LATIN = [str.maketrans(latin, other) for other, latin in _LOOK_ALIKES]
+_SCRIPTS = [regex.compile(rf"\p{{{name}}}+") for name in ("Latin", "Cyrillic", "Greek", "Armenian")]
 _OTHER = "\u0370-\u058f"
 _MIXTURE = re.compile(f"[{_OTHER}](?:[a-zA-Z]|(?<=[a-zA-Z].))")
 
@@ -72,11 +73,10 @@ def _in_one_script(word: str) -> str:
     """A word that mixes scripts, in whichever one can spell it with the fewest changes."""
     if not _MIXTURE.search(word):
         return word
-    scripts = (r"\p{Latin}+", r"\p{Cyrillic}+", r"\p{Greek}+", r"\p{Armenian}+")
     spellings = [
         spelling
-        for table, script in zip([_TO_LATIN, *_FROM_LATIN], scripts, strict=True)
-        if regex.fullmatch(script, spelling := word.translate(table))
+        for table, script in zip([_TO_LATIN, *_FROM_LATIN], _SCRIPTS, strict=True)
+        if script.fullmatch(spelling := word.translate(table))
     ]
     return min(spellings, key=lambda spelling: sum(map(ne, spelling, word)), default=word)
 

@@ -9,7 +9,6 @@ from spamnb.mail.addresses import first_mailbox
 from spamnb.mail.message import Headers, Message
 from spamnb.mail.shown import Body
 
-RELATION_PREFIX = "relation:"
 _DOMAIN = re.compile(r"@([\w.-]{1,255}+)")
 _SIGNER = re.compile(r"[ ;]d=([\w.-]{1,255}+)")
 _LINK_HOST = re.compile(r"\s*+(?:https?:)?//([^/?#\\@]{0,500}+@)?([^/?#\\:\s]{1,255}+)")

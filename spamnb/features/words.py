@@ -13,6 +13,8 @@ _MARK = itemgetter(slice(3))
 _MARKED_TEXT_CHARS = 1500
 # Long text is read in pieces, cut between words, until it has given enough.
 _PIECE_CHARS = 500
+# A longer run without a space is cut wherever it reaches this length.
+_RUN_CHARS = 2000
 _GAP = re.compile(r"[ \n]|\Z")
 
 
@@ -29,7 +31,8 @@ def leading_and_closing_words(text: str, leading: int, closing: int) -> tuple[li
     end = len(text)
     while end > position and len(last) < closing:
         cut = max(position, end - _PIECE_CHARS)
-        start = max(text.rfind(" ", position, cut), position)
+        start = max(position, cut - _RUN_CHARS)
+        start = max(text.rfind(" ", start, cut), start)
         start = max(text.rfind("\n", start, cut), start)
         last[:0] = _words(text[start:end])
         end = start
@@ -58,7 +61,7 @@ def _read_forwards(text: str, count: int) -> tuple[list[str], int]:
     words: list[str] = []
     position = 0
     while position < len(text) and len(words) < count:
-        gap = _GAP.search(text, position + _PIECE_CHARS)
+        gap = _GAP.search(text, position + _PIECE_CHARS, position + _PIECE_CHARS + _RUN_CHARS)
         assert gap
         words += _words(text[position : gap.end()])
         position = gap.end()

@@ -40,14 +40,16 @@ def delivered(
     if verdict not in (None, *VERDICTS):
         raise SettingsError(f"a verdict is spam, ham or unsure, not {verdict!r:.30}")
     wanted = (search or "").casefold()
-    with store.raw_snapshot() as connection:
-        ledger = Ledger(connection)
-        for each in history.newest_first(days, digest):
-            if (
-                verdict in (None, each.verdict)
+    for page in history.newest_first(days, digest):
+        with store.raw_snapshot() as connection:
+            ledger = Ledger(connection)
+            found = [
+                Delivered(each.time, *each[2:6], _correction(each, ledger), each.reason)
+                for each in page
+                if verdict in (None, each.verdict)
                 and wanted in f"{each.sender} {each.subject}".casefold()
-            ):
-                yield Delivered(each.time, *each[2:6], _correction(each, ledger), each.reason)
+            ]
+        yield from found
 
 
 def _correction(delivery: Delivery, ledger: Ledger) -> str | None:

@@ -32,12 +32,14 @@ class Prepared(NamedTuple):
     size: int
     digest: bytes
     words: Collection[str]
+    sender: str = ""
     mark: Mark | None = None
     trace: int = 0
     reading: Reading | None = None
 
     def lesson(self, is_spam: bool, origin: Origin, decided: float) -> Lesson:
-        return Lesson(self.digest, self.words, is_spam, origin, decided, self.mail.arrived)
+        arrived = self.mail.arrived
+        return Lesson(self.digest, self.words, is_spam, origin, decided, arrived, self.sender)
 
     def to_score(self) -> Reading:
         assert self.reading
@@ -87,5 +89,12 @@ def prepared(mail: Mail, message: Message, lexicon: Lexicon, in_full: bool = Fal
         rest = reading.condensed()._replace(features=(), frame=lexicon.pack(reading.frame))
     words = lexicon.pack(reading.features)
     return Prepared(
-        mail._replace(data=b""), len(mail.data), digest(message), words, mark, trace, rest
+        mail._replace(data=b""),
+        len(mail.data),
+        digest(message),
+        words,
+        reading.sender,
+        mark,
+        trace,
+        rest,
     )

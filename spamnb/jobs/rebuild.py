@@ -31,6 +31,9 @@ def rebuilding(store: Store) -> Iterator[Store]:
                         digest, dismissal._replace(decided=dismissal.decided or 0)
                     )
             session.correspondents.add(live.correspondents)
+            for label in live.senders.remembered():
+                if label.digest in differing:
+                    session.senders.remember(label)
             learner.add(session, lessons)
             weighing.fit(session, [lesson.digest for lesson in lessons])
 

@@ -6,7 +6,8 @@ from itertools import chain
 from spamnb.jobs.labelled import batches
 from spamnb.jobs.summary import Summary
 from spamnb.mail.addresses import mailboxes
-from spamnb.mail.message import parse
+from spamnb.mail.automatic import is_automatic
+from spamnb.mail.message import Message, parse
 from spamnb.sources.folders import Skipped
 from spamnb.sources.pipeline import map_mail, sources_under
 from spamnb.sources.reader import Mail
@@ -52,14 +53,17 @@ def _learn(store: Store, items: Iterable[tuple[Sighting | None, Item]], summary:
 
 
 def _addresses(mails: list[Mail]) -> list[_Addresses]:
-    products = []
-    for mail in mails:
-        headers = parse(mail.data).headers
-        # An out-of-office reply goes to spammers too.
-        is_automatic = headers.get("auto-submitted", "no").strip().lower() != "no"
-        names = ("from",) if is_automatic else ("from", "to", "cc", "bcc")
-        found = [
-            (each, name == "from") for name in names for _, each in mailboxes(headers.get(name, ""))
-        ]
-        products.append([each for each in found if each[0].isprintable()])
-    return products
+    return [_addresses_in(parse(mail.data)) for mail in mails]
+
+
+def _addresses_in(message: Message) -> _Addresses:
+    if "resent-from" in message.headers:  # redirected mail keeps its author's From and To
+        names = ["resent-from"]
+    else:
+        names = ["from"] if is_automatic(message) else ["from", "to", "cc", "bcc"]
+    return [
+        (address, name.endswith("from"))
+        for name in names
+        for _, address in mailboxes(message.headers.get(name, ""))
+        if address.isprintable()
+    ]

@@ -44,7 +44,7 @@ def prepared_row(row: Row) -> Prepared:
 
 def _found(rows: Iterable[Row], summary: Summary) -> Iterator[Found]:
     for row in rows:
-        if row.text.strip():
+        if row.text.strip() and not row.problem:
             yield Found(prepared_row(row), row.is_spam, is_by_hand=False)
         else:
-            summary.skipped.append(Skipped(row.source, EMPTY))
+            summary.skipped.append(Skipped(row.source, row.problem or EMPTY.reason))

@@ -13,13 +13,15 @@ from spamnb.engine.learner import Lesson
 from spamnb.errors import StoreError
 from spamnb.features.lexicon import Lexicon
 from spamnb.mail.identity import DIGEST_BYTES
+from spamnb.store import schema
 from spamnb.store.copying import draft_store, replacing
 from spamnb.store.ledger import Dismissal, Origin
+from spamnb.store.senders import Remembered, derive_from_words
 from spamnb.store.session import Session
 from spamnb.store.spelling import Spelling
 from spamnb.store.store import Store
 
-_NAME, _FORMAT = "spamnb-export", 2
+_NAME, _FORMAT = "spamnb-export", 3
 _LINE_CHARS = 1 << 20
 _LINES_AT_ONCE = 16_000
 _MAX_NUMBER = 1 << 32
@@ -31,16 +33,25 @@ def export_model(store: Store, out: TextIO) -> None:
     store.require()
     with store.snapshot() as session:
         training = f"{session.trained_at or 0} {session.unfitted}"
-        out.write(f"{_NAME} {_FORMAT}\ntraining {training}\n")
+        # A store that no writer has migrated yet leaves it to `import` to find the senders.
+        has_senders = schema.format_of(session.connection, store.path) >= schema.FIRST_WITH_SENDERS
+        out.write(f"{_NAME} {_FORMAT if has_senders else 2}\ntraining {training}\n")
         for entry, words in Spelling(session.connection).of(session.ledger):
-            digest, is_spam, weight, origin, decided, arrived, _, is_outdated = entry
-            if is_outdated:
-                out.write(f"outdated {digest.hex()}\n")
-            label = "spam" if is_spam else "ham"
-            out.write(f"{label} {digest.hex()} {weight} {origin} {decided} {arrived}{words}\n")
-        for digest, (forgotten, was_spam) in session.ledger.dismissals():
+            digest = entry.digest.hex()
+            if entry.is_outdated:
+                out.write(f"outdated {digest}\n")
+            if entry.sender:
+                out.write(f"sender {digest} {entry.sender}\n")
+            label, times = "spam" if entry.is_spam else "ham", f"{entry.decided} {entry.arrived}"
+            out.write(f"{label} {digest} {entry.weight} {entry.origin} {times}{words}\n")
+        for kept in session.senders.remembered() if has_senders else ():
+            label, times = "spam" if kept.is_spam else "ham", f"{kept.decided} {kept.arrived}"
+            out.write(
+                f"remembered {kept.digest.hex()} {kept.sender} {label} {kept.origin} {times}\n"
+            )
+        for key, (forgotten, was_spam) in session.ledger.dismissals():
             label = "" if was_spam is None else " spam" if was_spam else " ham"
-            out.write(f"dismissed {digest.hex()} {forgotten}{label}\n")
+            out.write(f"dismissed {key.hex()} {forgotten}{label}\n")
         for address, is_own in session.correspondents:
             out.write(f"{'own' if is_own else 'correspondent'} {address}\n")
         out.write(f"end {session.totals.messages}\n")
@@ -59,13 +70,16 @@ def import_model(store: Store, source: TextIO, replace: bool) -> None:
     """The store changes only once the whole text has been read and found sound."""
     _refuse_to_overwrite(store, replace)
     with draft_store(store) as draft:
-        reader = _Reader(_format_of(source))
+        reader = _Reader(version := _format_of(source))
         lines = _lines(source)
         for first in lines:
             with draft.writing(in_bulk=True) as session:
                 reader.read(session, chain([first], islice(lines, _LINES_AT_ONCE)))
         if not reader.has_ended:
             raise StoreError("the export is cut short: it has no `end` line")
+        if version < schema.FIRST_WITH_SENDERS:
+            with draft.raw_writing() as connection:
+                derive_from_words(connection)
         with replacing(store, draft):
             _refuse_to_overwrite(store, replace)
 
@@ -100,6 +114,7 @@ class _Reader:
     def __init__(self, version: int) -> None:
         self._version = version
         self._outdated = b""
+        self._senders: dict[bytes, str] = {}
         self._lexicon = Lexicon()
         self.has_ended = False
         self._unfitted = 0
@@ -126,13 +141,14 @@ class _Reader:
                 digest = _digest(name)
                 if digest in messages or session.ledger.get(digest):
                     raise ValueError("this message has come before")
-                if origin not in _ORIGINS or max(map(len, words), default=0) > limits.FEATURE_CHARS:
-                    raise ValueError("an unknown origin, or a word that is too long")
+                if max(map(len, words), default=0) > limits.FEATURE_CHARS:
+                    raise ValueError("a word that is too long")
                 is_outdated = self._version == 1 or digest == self._outdated
                 times = _real(decided), _real(arrived)
                 packed = self._lexicon.pack(set(words))
+                sender = self._senders.pop(digest, "")
                 lesson = Lesson(
-                    digest, packed, label == "spam", _ORIGINS[origin], *times, is_outdated
+                    digest, packed, label == "spam", _origin(origin), *times, sender, is_outdated
                 )
                 messages[digest] = lesson, _whole(weight)
             case ["dismissed", name, decided]:
@@ -141,6 +157,13 @@ class _Reader:
                 session.ledger.dismiss(_digest(name), Dismissal(_real(decided), label == "spam"))
             case ["own" | "correspondent" as kind, address]:
                 session.correspondents.add([(address, kind == "own")])
+            case ["sender", name, address]:
+                self._senders = {_digest(name): address}
+            case ["remembered", name, address, "spam" | "ham" as label, origin, decided, arrived]:
+                times = _real(decided), _real(arrived)
+                session.senders.remember(
+                    Remembered(_digest(name), address, label == "spam", _origin(origin), *times)
+                )
             case ["outdated", name]:
                 self._outdated = _digest(name)
             case ["training", trained_at, unfitted, *_]:
@@ -161,6 +184,12 @@ def _digest(text: str) -> bytes:
     if len(digest := bytes.fromhex(text)) != DIGEST_BYTES:
         raise ValueError("a digest of the wrong length")
     return digest
+
+
+def _origin(text: str) -> Origin:
+    if text not in _ORIGINS:
+        raise ValueError("an unknown origin")
+    return _ORIGINS[text]
 
 
 def _whole(text: str) -> int:

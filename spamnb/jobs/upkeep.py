@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 
-from spamnb.errors import SpamnbError, StoreError, describe
+from spamnb.errors import DamagedStoreError, SpamnbError, StoreError, describe
 from spamnb.private import make_folders
 from spamnb.settings import PERSONAL_SUFFIX, Settings
 from spamnb.store.store import ScratchStore, Store
@@ -30,17 +30,16 @@ def backup(store: Store, settings: Settings, path: str) -> None:
     from spamnb.store import copying
 
     path = _own_backup(settings, path)
-    in_use = {store.path, os.path.realpath(settings.db)}
-    in_use.update(map(os.path.realpath, _personal_paths(store, settings, settings.users)))
-    if re.sub(_SIDE_FILE, "", target := os.path.realpath(path)) in in_use or target in in_use:
-        raise StoreError(f"{path}: is a store in use; back up to another path")
+    if _is_in_use(store, settings, path):
+        raise StoreError(f"{path}: is where a store in use lies; back up to another path")
 
     def copy(each: Store) -> None:
-        if each is store:
-            copying.backup(each, path)
-        else:
-            make_folders(folder := os.path.abspath(path) + _PERSONAL_BACKUPS)
-            copying.backup(each, os.path.join(folder, os.path.basename(each.path)))
+        target = path
+        if each is not store:
+            target = os.path.join(_personal_backups(path), os.path.basename(each.path))
+        if (each is not store or settings.user is not None) and each.exists():
+            make_folders(os.path.dirname(target))
+        copying.backup(each, target)
 
     raise_any(each_store(store, settings, copy))
 
@@ -48,11 +47,12 @@ def backup(store: Store, settings: Settings, path: str) -> None:
 def restore(store: Store, settings: Settings, path: str) -> None:
     from spamnb.store import copying
 
-    folder = os.path.abspath(path) + _PERSONAL_BACKUPS
     path = _own_backup(settings, path)
     if os.path.realpath(path) == store.path:
         raise StoreError(f"{path}: is the store itself; name a backup")
-    personal = _personal_paths(store, settings, folder)
+    if settings.user is not None and not os.path.exists(path):
+        raise StoreError(f"{path}: there is no backup of this person's store")
+    personal = _personal_paths(store, settings, _personal_backups(path))
 
     def put_back(source: Store, target: Store) -> None:
         with closing(source), closing(target):
@@ -71,11 +71,28 @@ def restore(store: Store, settings: Settings, path: str) -> None:
 
 
 def _own_backup(settings: Settings, path: str) -> str:
-    """Where PATH is a whole site's backup, a person's part of it."""
-    folder = os.path.abspath(path) + _PERSONAL_BACKUPS
-    if settings.user is not None and os.path.isdir(folder):
-        return os.path.join(folder, os.path.basename(settings.store))
-    return path
+    """The file that stands for this store. A person's is never the shared one's, or another's."""
+    folder, name = os.path.split(os.path.abspath(path))
+    is_personal = folder.endswith(_PERSONAL_BACKUPS) and name.endswith(PERSONAL_SUFFIX)
+    own_name = None if settings.user is None else settings.user + PERSONAL_SUFFIX
+    if is_personal and name != own_name:
+        owner = name.removesuffix(PERSONAL_SUFFIX)
+        raise StoreError(f"{path}: is the place of one person's backup; give --user {owner}")
+    if own_name and not is_personal:
+        return os.path.join(_personal_backups(path), own_name)
+    return os.path.abspath(path)
+
+
+def _personal_backups(path: str) -> str:
+    return os.path.abspath(path) + _PERSONAL_BACKUPS
+
+
+def _is_in_use(store: Store, settings: Settings, path: str) -> bool:
+    target = os.path.realpath(path)
+    stores = {store.path, os.path.realpath(settings.db)}
+    stores.update(map(os.path.realpath, _personal_paths(store, settings, settings.users)))
+    is_among_people = os.path.dirname(target) == os.path.realpath(settings.users)
+    return is_among_people or target in stores or re.sub(_SIDE_FILE, "", target) in stores
 
 
 def raise_any(failures: list[str]) -> None:
@@ -123,16 +140,19 @@ def _attempt(job: Callable[[Store], object], store: Store) -> Iterator[str]:
     try:
         job(store)
     except (StoreError, OSError) as error:
-        yield with_way_out(describe(error), store)
+        yield with_way_out(error)
 
 
-def with_way_out(failure: str, store: Store) -> str:
-    """A report of damage, with what can still be saved."""
+def with_way_out(error: BaseException) -> str:
+    """The error as one line. A report of damage also says what can still be saved."""
     from spamnb.jobs.transfer import can_export
 
-    if "is damaged" not in failure or not can_export(store):
-        return failure
+    if not isinstance(error, DamagedStoreError):
+        return describe(error)
+    with closing(Store(error.path)) as store:
+        if not can_export(store):
+            return describe(error)
     return (
-        f"{failure}, or keep what it has learnt: `spamnb export --db {store.path}` still works, "
-        "and `spamnb import` makes a new store from that"
+        f"{describe(error)}, or keep what it has learnt: `spamnb export --db {store.path}` still "
+        "works, and `spamnb import` makes a new store from that"
     )

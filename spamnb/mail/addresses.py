@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 from spamnb import limits
 from spamnb.mail.decoding import decode_header
+from spamnb.memo import remembered
 
 # Quoted strings and comments come first, so that an address inside one is passed over.
 _PIECE = re.compile(
@@ -14,8 +14,7 @@ _PIECE = re.compile(
 _ADDRESS = re.compile(r"[^\s@]++@[\w.-]++")
 
 
-@lru_cache(maxsize=16)  # several features ask about one header
-def mailboxes(header: str) -> Sequence[tuple[str, str]]:
+def _mailboxes(header: str) -> Sequence[tuple[str, str]]:
     """Each display name, and its address in lower case.
 
     email.utils takes 10 ms to import, and gives nothing for the malformed headers that are common.
@@ -36,6 +35,39 @@ def mailboxes(header: str) -> Sequence[tuple[str, str]]:
             bracketed = piece[1]
         elif piece[2] and "@" in piece[2]:
             bare = piece[2]
+    return found
+
+
+# Several features ask about one header.
+mailboxes = remembered(_mailboxes, 0.5, lambda header, _: 50 * len(header))
+
+
+def sole_address(header: str) -> str:
+    """The one address in a header, or nothing if mail programs could disagree on who it is."""
+    found = mailboxes(header)
+    address = found[0][1] if len(found) == 1 and found[0][1].isprintable() else ""
+    _, bracket, last = header.rpartition("<")
+    if bracket and last.partition(">")[0].strip().lower() != address:
+        return ""
+    is_plain = header.count("@") == 1 and not address.endswith(".")
+    return address if is_plain or every_address(header) == [address] else ""
+
+
+def every_address(header: str) -> list[str]:
+    """All that any mail program might take for an address, however irregularly it is written."""
+    header = header[: limits.ROUTE_CHARS]
+    text = (header if "@" in header else decode_header(header)).lower()
+    text = re.sub(r'"([^"]*+)"(?=\s*+@)', lambda quoted: re.sub(r"[^\w.+-]", "", quoted[1]), text)
+    text = re.sub(r'"[^"]*+"|\([^()]*+\)', " ", text)
+    text = "@".join(map(str.strip, text.split("@")))
+    found = []
+    for mailbox in re.split("[,;\n]", text):
+        # What stands beside an address in brackets is a display name.
+        bracketed = re.findall(r"<([^<>@]*+@[^<>]*+)", mailbox)
+        for word in re.split(r'[\s<>:"]', " ".join(bracketed) or mailbox):
+            name, at, rest = word.rpartition("@")
+            if at and (domain := re.match(r"[\w.-]++", rest)):
+                found.append(f"{name}@{domain[0].strip('.')}")
     return found
 
 

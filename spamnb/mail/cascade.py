@@ -59,8 +59,13 @@ class Cascade:
 
     def __init__(self, document: LexborNode, sheet: str) -> None:
         self._match = cache(style_sheet(sheet).match) if sheet else None
-        self._memos: dict[Look, _Memo] = {}
-        self._known: dict[int, tuple[Look, int, _Memo]] = {document.mem_id: (Look(), 0, {})}
+        self._memos: dict[Look, _Memo] = {Look(): {}}
+        self._known = {document.mem_id: (Look(), 0, self._memos[Look()])}
+
+    def close(self) -> None:
+        """The memos refer to each other, so they would linger until a garbage collection."""
+        for memo in self._memos.values():
+            memo.clear()
 
     def of(self, node: Any) -> tuple[Look, int]:
         """An element's look, and a number that stands for the block that it lies in."""

@@ -1,9 +1,9 @@
 """The few things that CSS says about whether text can be seen."""
 
 import re
-from collections.abc import Iterable
-from functools import lru_cache
 from typing import NamedTuple
+
+from spamnb.memo import by_text
 
 # Red, green, blue and opacity, from 0 to 1. The empty one is a colour that can't be known.
 Colour = tuple[float, ...]
@@ -18,7 +18,7 @@ _PIXELS_IN = {"pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "
 _SHARE_OF_PARENT = {"em": 1, "ex": 0.5, "ch": 0.5, "%": 0.01}
 _LENGTH = re.compile(r"(?<![\w.#-])([-+]?(?:\d{1,9}\.?\d{0,9}|\.\d{1,9}))([a-z%]*+)")
 _OF_TEXT = re.compile(
-    r";\s*+(display|visibility|color|font(?:-size)?|background(?:-color|-image)?)\s*+:\s*+([^;]*+)"
+    r";\s*+(?:display|visibility|color|font(?:-size)?|background(?:-color|-image)?)\s*+:[^;]*+"
 )
 _NEGATIVE = re.compile(r"-[\d.]")
 _SHORTHANDS = {"font": "font-size", "background-color": "background"}
@@ -43,23 +43,22 @@ class Effects(NamedTuple):
     background: Colour | None = None
 
 
-@lru_cache(maxsize=4096)
+@by_text
 def effects(declarations: str) -> Effects:
     text = ";" + declarations.lower()
     if "/*" in text:
         text = re.sub(COMMENT, "", text)
-    found = _effects_on_text(*_OF_TEXT.findall(text))
+    found = _effects_on_text("".join(_OF_TEXT.findall(text)))
     # Few styles do anything that could put a whole box out of sight.
     if _NEGATIVE.search(text) or any(map(text.__contains__, _HIDING_PROPERTIES)):
-        pairs = (each.partition(":") for each in text.split(";"))
-        values = _cascaded((name.strip(), value.lstrip()) for name, colon, value in pairs if colon)
+        values = _cascaded(text)
         if _is_faded(values) or _is_clipped(values) or _is_off(values):
             return found._replace(is_gone=True)
     return found
 
 
-@lru_cache(maxsize=2048)
-def _effects_on_text(*declarations: tuple[str, str]) -> Effects:
+@by_text
+def _effects_on_text(declarations: str) -> Effects:
     values = _cascaded(declarations)
     display, visibility = values.get("display"), values.get("visibility")
     background = _background(values["background"]) if "background" in values else None
@@ -73,7 +72,7 @@ def _effects_on_text(*declarations: tuple[str, str]) -> Effects:
     )
 
 
-@lru_cache(maxsize=1024)
+@by_text
 def colour(text: str) -> Colour | None:
     """None for what isn't a colour, which browsers ignore."""
     if found := re.fullmatch("#?([0-9a-f]{6})|#([0-9a-f]{3})", text):
@@ -91,11 +90,15 @@ def colour(text: str) -> Colour | None:
         return UNKNOWN if "(" in text or text in ("initial", "unknown") else None
 
 
-def _cascaded(declarations: Iterable[tuple[str, str]]) -> dict[str, str]:
+def _cascaded(declarations: str) -> dict[str, str]:
     values: dict[str, str] = {}
     important: dict[str, str] = {}
-    for name, written in declarations:
-        value, bang, _ = written.partition("!")
+    for declaration in declarations.split(";"):
+        name, colon, written = declaration.partition(":")
+        if not colon:
+            continue
+        name = name.strip()
+        value, bang, _ = written.lstrip().partition("!")
         if name != "display" or value.startswith(_DISPLAYS):  # browsers ignore what they don't know
             (important if bang else values)[_SHORTHANDS.get(name, name)] = value.rstrip()
     return values | important

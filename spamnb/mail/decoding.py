@@ -2,14 +2,17 @@
 
 import binascii
 import codecs
+import encodings
 import re
 from contextlib import suppress
-from functools import lru_cache
+from encodings.aliases import aliases
+from functools import cache
 from itertools import groupby
 
 import webencodings
 
 from spamnb import limits
+from spamnb.memo import by_text
 
 _NOT_BASE64 = bytes(b for b in range(256) if not re.match(rb"[A-Za-z0-9+/=]", bytes([b])))
 _UUENCODINGS = ("x-uuencode", "uuencode", "x-uue", "uue")
@@ -66,19 +69,31 @@ def decode_header(value: str) -> str:
     return re.sub(rf"{_WORD}(?:\s*+{_WORD})*", _decode_word_run, value)
 
 
-@lru_cache(maxsize=256)
+@by_text
 def _encoding(charset: str) -> webencodings.Encoding:
     """The web's meaning of a label, or else Python's."""
     known = webencodings.lookup(charset)
     # "replacement" would blank the text, and so let a sender hide it.
     if known and known.name != "replacement" and charset not in _MAIL_CHARSETS:
         return known
-    with suppress(LookupError, ValueError):
-        name = _MAIL_CHARSETS.get(charset, charset[:40].removeprefix("x-"))
-        codec = codecs.lookup(re.sub(r"^(?:windows|ms|cp|ibm)-?(?=\d)", "cp", name))
-        if codec.name not in _NOT_CHARSETS and codec._is_text_encoding:
-            return webencodings.Encoding(codec.name, codec)
+    if not charset:
+        return webencodings.UTF8
+    name = _MAIL_CHARSETS.get(charset, charset[:40].removeprefix("x-"))
+    name = encodings.normalize_encoding(re.sub(r"^(?:windows|ms|cp|ibm)-?(?=\d)", "cp", name))
+    # Python keeps every name that it is asked for, known or not.
+    if name in _python_charsets():
+        with suppress(LookupError):
+            codec = codecs.lookup(name)
+            if codec.name not in _NOT_CHARSETS and codec._is_text_encoding:
+                return webencodings.Encoding(codec.name, codec)
     return webencodings.UTF8
+
+
+@cache
+def _python_charsets() -> set[str]:
+    from pkgutil import iter_modules
+
+    return {*aliases, *(module.name for module in iter_modules(encodings.__path__))}
 
 
 def _decode_word_run(run: re.Match[str]) -> str:

@@ -33,9 +33,12 @@ class Page(NamedTuple):
 def render(source: str) -> Page:
     source, cost, was_cut = bounded(source)
     tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
-    sheets = [each.text() for each in tree.tags("style") if each.attrs.get("media") != "print"]
+    # Within <svg> and <math> these can nest, and each would repeat the text of all below it.
+    styles = (each for each in tree.tags("style") if each.attrs.get("media") != "print")
+    sheets = [each.text(deep=False) for each in styles]
     assert tree.root and tree.root.parent
-    look_of = Cascade(tree.root.parent, "".join(sheets)).of
+    cascade = Cascade(tree.root.parent, "".join(sheets))
+    look_of = cascade.of
     tree.strip_tags(_NOT_TEXT)
     nodes = list(tree.body.traverse(include_text=True)) if tree.body else []
     own: list[str] = []
@@ -66,5 +69,6 @@ def render(source: str) -> Page:
             label = first.text_content if (first := node.first_child) else ""
             if (look := look_of(node)[0]).is_own and (look.is_readable or label is None):
                 links.append((target, label or ""))
+    cascade.close()
     cost = max(cost, len(nodes) // 2) + _START_COST
     return Page("".join(own), "".join(quoted), " ".join(hidden), links, images, was_cut, cost)

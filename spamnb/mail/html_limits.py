@@ -15,6 +15,21 @@ _ATTRIBUTE_CHARS = 4
 _BETWEEN_ATTRIBUTES = bytes.maketrans(b"/\"'", b"   ")
 _NEVER_SHOWN = r"(?s)<!--(?:-?>|.*?(?:--!?>|\Z))|;base64,[\w+/=\r\n]{200,}+"
 _EMPTY = r"<(\w{1,9}+)></\1>"
+_PADDING = ((_NEVER_SHOWN, ""), (r"\s{9,}+", " "), (_EMPTY, ""))
+# Each takes some memory until the last has been found.
+_MOST_PADDINGS = 100_000
+
+
+def shortened(data: bytes) -> tuple[bytes, bool]:
+    """A page that is safe to decode, and whether shown text was cut."""
+    if len(data) <= limits.HTML_BYTES:
+        return data, False
+    for pattern, replacement in _PADDING:
+        data = re.sub(pattern.encode(), replacement.encode(), data, count=_MOST_PADDINGS)
+    if len(data) <= limits.HTML_BYTES:
+        return data, False
+    half = limits.HTML_BYTES // 2
+    return data[:half] + data[-half:], True
 
 
 def bounded(source: str) -> tuple[str, int, bool]:
@@ -24,8 +39,8 @@ def bounded(source: str) -> tuple[str, int, bool]:
     """
     was_cut = False
     if (size := _size(source)) is None:
-        source = re.sub(_NEVER_SHOWN, "", source)
-        source = re.sub(_EMPTY, "", re.sub(r"\s{9,}+", " ", source))
+        for pattern, replacement in _PADDING:
+            source = re.sub(pattern, replacement, source, count=_MOST_PADDINGS)
         while (size := _size(source)) is None:
             # Both ends are kept, since padding may come before the text or after it.
             half = min(limits.HTML_CHARS, len(source) * 2 // 3) // 2

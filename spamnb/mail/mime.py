@@ -44,7 +44,12 @@ class Part(NamedTuple):
 
     def text(self, limit: int) -> str:
         """From at most `limit` bytes of the message."""
-        data = _decoded_body(self.entity, limit)
+        return self.text_of(self.content(limit))
+
+    def content(self, limit: int) -> bytes:
+        return _decoded_body(self.entity, limit)
+
+    def text_of(self, data: bytes) -> str:
         text = decode_text(data, self.charset or (html_charset(data) if self.is_html else ""))
         if self.parameters.get("delsp", "").lower() == "yes":
             return text.replace(" \r\n", "").replace(" \n", "")

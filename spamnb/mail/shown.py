@@ -38,6 +38,7 @@ class Body:
         self._hidden: list[str] = []
         self._aside: list[str] = []
         self._bytes_left, self._tags_left = limits.TEXT_BYTES, limits.HTML_TAGS
+        self._chars_left = limits.TEXT_CHARS
         self.plain = ""
         # What is shown at once has first call on the limits.
         for part in sorted(self.parts, key=lambda each: each.showing != "inline"):
@@ -55,27 +56,29 @@ class Body:
                 self.plain = part.text(limits.ALTERNATIVE_BYTES)
         elif not part.is_html and not part.media_type.startswith("text/"):
             pass
-        elif self._bytes_left <= 0 or self._tags_left <= 0:
+        elif min(self._bytes_left, self._chars_left, self._tags_left) <= 0:
             self.limits_reached.add("text")
         elif part.is_html:
             self._read_html(part)
         else:
-            self._add(part, self._text(part, limits.PLAIN_TEXT_BYTES))
+            self._add(part, part.text_of(self._content(part, limits.PLAIN_TEXT_BYTES)))
 
-    def _text(self, part: Part, limit: int) -> str:
+    def _content(self, part: Part, limit: int) -> bytes:
         limit = min(limit, self._bytes_left)
         if part.size > limit:
             self.limits_reached.add("text")
         self._bytes_left -= min(limit, part.size)
-        return part.text(limit)
+        return part.content(limit)
 
     def _read_html(self, part: Part) -> None:
         # Loaded here because plain mail needn't pay for it.
         import spamnb.mail.html as html
+        import spamnb.mail.html_limits as html_limits
 
-        page = html.render(source := self._text(part, limits.TEXT_BYTES))
+        data, was_cut = html_limits.shortened(self._content(part, limits.TEXT_BYTES))
+        page = html.render(source := part.text_of(data))
         self._tags_left -= page.cost
-        if page.was_cut:
+        if was_cut or page.was_cut:
             self.limits_reached.add("html")
         if page.visible.strip():
             self._add(part, page.visible)
@@ -89,6 +92,7 @@ class Body:
             self.html_chars += len(source) if page.visible or page.images else 0
 
     def _add(self, part: Part, text: str) -> None:
+        self._chars_left -= len(text)
         if part.showing == "enclosed":
             self._quoted.append(text)
         elif part.showing == "attached" and not part.is_html:

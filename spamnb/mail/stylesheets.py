@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
 from spamnb import limits
 from spamnb.mail.css import COMMENT, effects
+from spamnb.memo import remembered
 
 _TELLING = r"display|visib|opac|font|colo|background|height|width|left|top|right|indent|clip|transf"
 _ON_EVERY_SCREEN = ("@media screen", "@media all", "@media only screen", "@media only all")
@@ -17,7 +17,8 @@ _RULES_PER_KEY, _RULES_PER_ELEMENT = 20, 60
 _DECLARED_CHARS = limits.STYLE_CHARS // 2
 _SELECTOR_CHARS = 200
 _NESTING = 9
-_REMEMBERED_CHARS = 30_000
+# About what a selector holds in memory, and each name in it.
+_SELECTOR_BYTES, _NAME_BYTES = 800, 200
 
 # Tag names, .classes and #ids.
 Keys = frozenset[str]
@@ -35,6 +36,10 @@ class _Selector(NamedTuple):
     above: Keys
     is_plain: bool
 
+    @property
+    def size(self) -> int:
+        return _SELECTOR_BYTES + _NAME_BYTES * (len(self.own) + len(self.above))
+
 
 class StyleSheet:
     """Only the rules that bear on visibility."""
@@ -42,6 +47,7 @@ class StyleSheet:
     def __init__(self, text: str) -> None:
         self._rules: dict[str, list[tuple[int, _Selector, str, bool]]] = {}
         self._asked_of_ancestors: set[str] = set()
+        self.size = 2 * text.__sizeof__()
         position, is_telling = 0, re.compile(_TELLING).search
         for selectors, declarations, is_conditional in _rules(text.lower()):
             for written in selectors.split(",") if is_telling(declarations) else ():
@@ -49,6 +55,7 @@ class StyleSheet:
                     return
                 if len(written := written.strip()) <= _SELECTOR_CHARS:
                     selector = _selector(written)
+                    self.size += selector.size
                     same_key = self._rules.setdefault(selector.key, [])
                     same_key.append((position, selector, declarations, is_conditional))
                     del same_key[:-_RULES_PER_KEY]
@@ -79,12 +86,8 @@ class StyleSheet:
         return declarations[-_DECLARED_CHARS:], above
 
 
-def style_sheet(text: str) -> StyleSheet:
-    return (_remembered if len(text) < _REMEMBERED_CHARS else StyleSheet)(text)
-
-
 # A sender uses one sheet for all its mail.
-_remembered = lru_cache(maxsize=64)(StyleSheet)
+style_sheet = remembered(StyleSheet, 8, lambda _, sheet: sheet.size)
 
 
 def _rules(sheet: str) -> Iterator[tuple[str, str, bool]]:
@@ -114,8 +117,7 @@ def _showing(declarations: str) -> str:
     return declarations + ";color:unknown!" * has_colours
 
 
-@lru_cache(maxsize=4096)
-def _selector(written: str) -> _Selector:
+def _parsed_selector(written: str) -> _Selector:
     plain = written
     if not (is_plain := bool(re.fullmatch(r"[\w\s.#>*-]*+", written))):
         plain = re.sub(r"\[[^\]]*+\]?|:++[\w-]*+(?:\([^)]*+\)?)?|[^\s>]*+\s*+[+~]", "", written)
@@ -125,3 +127,6 @@ def _selector(written: str) -> _Selector:
     ids, classes = kinds.count("#"), kinds.count(".")
     specificity = (ids, classes, len(kinds) - ids - classes)
     return _Selector(specificity, min(own, default="*"), frozenset(own), frozenset(above), is_plain)
+
+
+_selector = remembered(_parsed_selector, 3, lambda _, selector: selector.size)

@@ -1,7 +1,7 @@
 """What is known about the learnt messages, and what a scoring must offer."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from math import fsum, log
 from operator import add
 from typing import NamedTuple, Protocol
@@ -12,7 +12,7 @@ from spamnb.model.terms import Terms
 # For one word: how many spam and ham messages hold it, and the sum of those messages' weights.
 WordCounts = tuple[int, int, int]
 # The terms of parts of a message, each with whether it is one of many stretches.
-Parts = Sequence[tuple[Terms, bool]]
+Parts = Iterable[tuple[Terms, bool]]
 # Where a word stands: in the sender's text, in the route or a quote, among the relations of the
 # sender's names, or in the subject.
 Kind = int
@@ -115,13 +115,8 @@ class Scoring(Protocol):
 
     def terms(self, words: Iterable[tuple[str, WordCounts]]) -> dict[str, Terms]: ...
 
-    def best(
-        self, whole: Terms, parts: Callable[[], Parts], enough: float
-    ) -> tuple[float, int | None]:
-        """The message's log-odds, and which of its parts gave them, if any.
-
-        Where the whole message's are `enough`, a higher score would change nothing.
-        """
+    def best(self, whole: Terms, parts: Parts) -> tuple[float, int | None]:
+        """The message's log-odds, and which of its parts gave them, if any."""
 
     def breakdown(self, terms: Mapping[str, Terms], total: Terms, log_odds: float) -> Breakdown: ...
 

@@ -39,7 +39,7 @@ class Textbook:
 
         return {word: of(spam, ham) for word, (spam, ham, _) in words}
 
-    def best(self, whole: Terms, parts: object = None, enough: float = 0) -> tuple[float, None]:
+    def best(self, whole: Terms, parts: object = None) -> tuple[float, None]:
         present, not_absent, *_ = unpacked(whole)
         return self._prior + present + self._all_absent - not_absent, None
 

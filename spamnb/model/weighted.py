@@ -89,14 +89,10 @@ class Weighted:
             found[word] = shared[0] + shared[1] * weight if weight else shared[0]
         return found
 
-    def best(
-        self, whole: Terms, parts: Callable[[], Parts], enough: float
-    ) -> tuple[float, int | None]:
+    def best(self, whole: Terms, parts: Parts) -> tuple[float, int | None]:
         log_odds, chosen = self._log_odds(whole), None
         penalty = self.slope * self.parameters.stretch_penalty
-        for number, (terms, is_stretch) in enumerate(
-            parts() if log_odds < max(enough, SURE) else ()
-        ):
+        for number, (terms, is_stretch) in enumerate(parts):
             own = self._log_odds(terms) - penalty * is_stretch
             if own > max(log_odds, self.parameters.stretch_from):
                 log_odds, chosen = own, number

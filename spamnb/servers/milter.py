@@ -1,6 +1,5 @@
 """Marking or rejecting mail for Postfix and Sendmail while they take it in."""
 
-import os
 import re
 import time
 from collections import Counter
@@ -20,12 +19,14 @@ from spamnb.mail.verdicts import SPAMASSASSIN_HEADERS
 from spamnb.servers import milter_wire as wire
 from spamnb.servers.client import Client, Spool
 from spamnb.servers.scoring import Filters, gathered, recorder
+from spamnb.servers.site import Site
 from spamnb.servers.tally import Tally, verdict_line
 
 # The mail server keeps a connection for a whole SMTP session, and is silent during a slow upload.
 _SESSION_SECONDS = 3600
 _OWN_HEADERS = {name.lower(): name for name in (OWN_HEADER, *SPAMASSASSIN_HEADERS)}
-_MACROS = ("i", "j", "auth_authen", "auth_type")
+_CONNECTION_MACROS = ("j", "daemon_name")
+_MACROS = (*_CONNECTION_MACROS, "i", "auth_authen", "auth_type", "rcpt_mailer")
 _MOST_RECIPIENTS = 100
 _ENVELOPE_CHARS = 320
 
@@ -43,7 +44,9 @@ class _Mail:
 
     def __init__(self, sender: str = "") -> None:
         self.sender, self.spool = sender, Spool()
-        self.recipients: list[str] = []
+        # As bytes, since text can take four times the room.
+        self.recipients: list[bytes] = []
+        self.leaves_the_site = False
         self.forged: Counter[str] = Counter()
         self.failure: str | None = None
 
@@ -77,30 +80,39 @@ class _Session:
         self._filters, self._tally, self._client = milter.filters, milter.tally, client
         self._terms, self._peer, self.mail = wire.Terms(), _Peer(), _Mail()
         self._macros: dict[str, str] = {}
+        self._packets, self._site = wire.Packets(client), Site(milter.filters.shared.settings)
 
     async def run(self) -> None:
-        packets = wire.Packets(self._client)
-        while (packet := await packets.next())[0] != wire.QUIT:
-            if packet[0] == wire.END:
-                self.mail.write(packet[1])
+        while True:
+            command, data = await self._packets.next()
+            if command == wire.QUIT:
+                return
+            if command == wire.HEADER:
+                await self._take_header(data)
+            elif command in (wire.BODY, wire.END):
+                self.mail.write(data)
+                while data := await self._packets.more():
+                    self.mail.write(data)
+            if command == wire.END:
                 await self._finish()
-            elif reply := self._take(*packet):
+            elif reply := self._take(command, data):
                 await self._client.send([reply])
+
+    async def _take_header(self, data: bytes) -> None:
+        name, _, value = data.partition(b"\0")
+        if own := _OWN_HEADERS.get(name.rstrip().lower().decode("latin-1")):
+            self.mail.forged[own] += 1
+            return
+        data = name + (b":" if self._terms.keeps_spaces else b": ") + value
+        while more := await self._packets.more():
+            self.mail.write(data)
+            data = more
+        self.mail.write(data.removesuffix(b"\0") + b"\n")
 
     def _take(self, command: int, data: bytes) -> bytes:
         """Note what a packet says, and return the reply, if it wants one."""
-        if command == wire.HEADER:
-            name, _, value = data.removesuffix(b"\0").partition(b"\0")
-            if own := _OWN_HEADERS.get(name.rstrip().lower().decode("latin-1")):
-                self.mail.forged[own] += 1
-            else:
-                self.mail.write(
-                    name + (b":" if self._terms.keeps_spaces else b": ") + value + b"\n"
-                )
-        elif command == wire.END_OF_HEADERS:
+        if command == wire.END_OF_HEADERS:
             self.mail.write(b"\n")
-        elif command == wire.BODY:
-            self.mail.write(data)
         elif command == wire.NEGOTIATE:
             self._terms = wire.Terms.agreed(data)
             self._rest()
@@ -124,24 +136,44 @@ class _Session:
             self.mail.spool.close()
             self.mail = _Mail(_address(data))
             self._client.hold(_SESSION_SECONDS, is_busy=True)
-        elif command == wire.RECIPIENT and len(self.mail.recipients) <= _MOST_RECIPIENTS:
-            self.mail.recipients.append(_address(data))
+        elif command == wire.RECIPIENT:
+            self._take_recipient(_address(data))
         return self._terms.go_on(command)
+
+    def _take_recipient(self, recipient: str) -> None:
+        if len(self.mail.recipients) <= _MOST_RECIPIENTS:
+            self.mail.recipients.append(recipient.encode()[:_ENVELOPE_CHARS])
+        mailer = self._macros.pop("rcpt_mailer", "")
+        if self._site.is_left_by(recipient, self._is_submission(), self._peer.address, mailer):
+            self.mail.leaves_the_site = True
+
+    def _is_submission(self) -> bool:
+        """Postfix's master.cf gives its submission ports that name."""
+        has_logged_in = self._macros.get("auth_authen") or self._macros.get("auth_type")
+        return bool(has_logged_in) or self._macros.get("daemon_name") == "ORIGINATING"
 
     def _rest(self) -> None:
         self.mail.spool.close()
         self.mail = _Mail()
-        self._macros = {"j": self._macros.get("j", "")}
+        self._macros = {name: self._macros.get(name, "") for name in _CONNECTION_MACROS}
         self._client.hold(_SESSION_SECONDS, is_busy=False)
 
     async def _finish(self) -> None:
+        if self.mail.leaves_the_site:
+            await self._client.send(self._changes([]))
+            log.to_stderr(f"MILTER queue={self._macros.get('i') or '-'} outgoing, so not scored")
+        else:
+            await self._judge()
+        self._rest()
+
+    async def _judge(self) -> None:
         started, mail = time.perf_counter(), self.mail
 
         def work() -> tuple[Result, bool, str, Callable[[], None]]:
             data = gathered(chain([self._trace()], mail.spool.pieces()))
-            recipients = dict.fromkeys(mail.recipients)
+            recipients = [each.decode(errors="ignore") for each in dict.fromkeys(mail.recipients)]
             is_personal = len(recipients) == 1
-            spamnb = self._filter_for(mail.recipients[0]) if is_personal else self._filters.shared
+            spamnb = self._filter_for(recipients[0]) if is_personal else self._filters.shared
             result = (
                 unsure(mail.failure) if mail.failure else or_unsure(partial(spamnb.classify, data))
             )
@@ -155,19 +187,19 @@ class _Session:
             return result, rejects, line, recorder(spamnb, data, result)
 
         result, rejects, line, record = await self._filters.run(work, mail.spool.size)
+        headers = verdict_headers(result, spam_headers=True)
         await self._client.send(
-            [wire.rejection("Message rejected as spam")] if rejects else self._changes(result)
+            [wire.rejection("Message rejected as spam")] if rejects else self._changes(headers)
         )
         self._tally.verdict(result, time.perf_counter() - started, is_rejected=rejects)
         log.to_stderr(f"MILTER queue={self._macros.get('i') or '-'} {line}{' rejected' * rejects}")
         record()
-        self._rest()
 
-    def _changes(self, result: Result) -> Iterator[bytes]:
+    def _changes(self, headers: list[tuple[str, str]]) -> Iterator[bytes]:
         for name, copies in self.mail.forged.items():
             # From the last, so that no removal renumbers the others.
             yield from (self._terms.removal(name, n) for n in range(copies, 0, -1))
-        for name, value in reversed(verdict_headers(result, spam_headers=True)):
+        for name, value in reversed(headers):
             yield self._terms.insertion(name, value)
         yield self._terms.go_on(wire.END)
 
@@ -181,21 +213,13 @@ class _Session:
         return f"Return-Path: <{self.mail.sender}>\nReceived: {received}\n".encode()
 
     def _filter_for(self, recipient: str) -> Filter:
-        """Stores are named after addresses or after accounts, as the site's logins are."""
-        mailbox, at, domain = (
-            recipient.lower().rpartition("@") if "@" in recipient else (recipient, "", "")
-        )
-        account, settings = mailbox.partition("+")[0], self._filters.shared.settings
-        names = [mailbox + at + domain, account + at + domain, account]
-        known = (name for name in names if os.path.exists(settings._replace(user=name).store))
         with suppress(SettingsError):
-            return self._filters.for_user(next(known, names[1]))
+            return self._filters.for_user(self._site.person(recipient))
         return self._filters.shared
 
     def _rejects(self, result: Result) -> bool:
         cutoff = self._filters.shared.settings.reject_cutoff
-        is_submission = self._macros.get("auth_authen") or self._macros.get("auth_type")
-        if cutoff is None or is_submission or len(self.mail.recipients) > _MOST_RECIPIENTS:
+        if cutoff is None or self._is_submission() or len(self.mail.recipients) > _MOST_RECIPIENTS:
             return False
         return result.verdict == "spam" and result.probability >= cutoff
 

@@ -3,7 +3,7 @@
 import struct
 from typing import NamedTuple
 
-from spamnb.servers.client import Client
+from spamnb.servers.client import PIECE_BYTES, Client
 
 ABORT, BODY, CONNECT, MACROS, END, HELO, NEXT_CONNECTION, HEADER = b"ABCDEHKL"
 MAIL, END_OF_HEADERS, NEGOTIATE, QUIT, RECIPIENT = b"MNOQR"
@@ -60,25 +60,40 @@ class Terms(NamedTuple):
 
 
 class Packets:
+    """A packet is taken in pieces, or each connection could hold a megabyte."""
+
     def __init__(self, client: Client) -> None:
         self._client, self._buffer = client, bytearray()
+        self._unread = 0
 
     async def next(self) -> tuple[int, bytes]:
-        """A command and its data. The end of input reads as QUIT."""
-        buffer = self._buffer
-        while len(buffer) < 4 or len(buffer) < 4 + self._length():
-            if not (piece := await self._client.receive()):
-                return QUIT, b""
-            buffer += piece
-        end = 4 + self._length()
-        command, data = buffer[4], bytes(buffer[5:end])
-        del buffer[:end]
-        return command, data
+        """A command and the start of its data. The end of input reads as QUIT."""
+        try:
+            while await self.more():
+                pass
+            length = int.from_bytes(await self._exactly(4))
+            if not 0 < length <= _MAX_PACKET_BYTES:
+                raise ProtocolError("not a milter packet")
+            self._unread = length
+            packet = await self.more()
+        except EOFError:
+            return QUIT, b""
+        return packet[0], packet[1:]
 
-    def _length(self) -> int:
-        if not 0 < (length := int.from_bytes(self._buffer[:4])) <= _MAX_PACKET_BYTES:
-            raise ProtocolError("not a milter packet")
-        return length
+    async def more(self) -> bytes:
+        """The next piece of the latest packet, or nothing at its end."""
+        size = min(self._unread, PIECE_BYTES)
+        self._unread -= size
+        return await self._exactly(size) if size else b""
+
+    async def _exactly(self, size: int) -> bytes:
+        while len(self._buffer) < size:
+            if not (piece := await self._client.receive()):
+                raise EOFError("the packet was cut short")
+            self._buffer += piece
+        data = bytes(self._buffer[:size])
+        del self._buffer[:size]
+        return data
 
 
 def strings(data: bytes) -> list[str]:

@@ -90,9 +90,9 @@ class Spamd:
         size = request.size()
         data = gathered(request.pieces())
         if request.verb == "TELL":
-            done, outcome = _tell(spamnb, request, data)
+            done, lesson, outcome = _tell(spamnb, request, data)
             if done:
-                self._tally.lesson(outcome.partition("=")[0] if "DidSet" in done else "forget")
+                self._tally.lesson(lesson)
             return _Answer([reply_head(done)], f"TELL {about(data, user, size)} {outcome}")
         result = or_unsure(lambda: spamnb.classify(data))
         record = recorder(spamnb, data, result)
@@ -108,8 +108,8 @@ class Spamd:
         await client.hang_up(linger_seconds)
 
 
-def _tell(spamnb: Filter, request: Request, data: bytes) -> tuple[dict[str, str], str]:
-    """The reply's headers, and the outcome for the log."""
+def _tell(spamnb: Filter, request: Request, data: bytes) -> tuple[dict[str, str], str, str]:
+    """The reply's headers, the kind of lesson, and the outcome for the log."""
     learn, forget = ("local" in request.headers.get(name, "") for name in ("set", "remove"))
     label = request.headers.get("message-class", "").lower()
     if (learn and forget) or (learn and label not in ("spam", "ham")):
@@ -117,13 +117,13 @@ def _tell(spamnb: Filter, request: Request, data: bytes) -> tuple[dict[str, str]
     try:
         if learn:
             outcome = spamnb.learn(data, label)
-            return ({} if outcome == "known" else {"DidSet": "local"}), f"{label}={outcome}"
+            return ({} if outcome == "known" else {"DidSet": "local"}), label, f"{label}={outcome}"
         if forget and spamnb.forget(data):
-            return {"DidRemove": "local"}, "forgotten"
+            return {"DidRemove": "local"}, "forget", "forgotten"
     except SpamnbError as error:
         status = "EX_DATAERR" if isinstance(error, MailboxError) else "EX_IOERR"
         raise RequestError(status, describe(error)) from error
-    return {}, "unchanged"
+    return {}, "forget", "unchanged"
 
 
 def _verdict_reply(request: Request, result: Result) -> Iterable[bytes]:

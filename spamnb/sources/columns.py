@@ -1,98 +1,125 @@
-"""Finding a table's header, its text column and its label column."""
+"""Finding a table's header, its text column and its label column. Any doubt is an error."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from spamnb.errors import MailboxError
+from spamnb.sources.labels import is_class, is_label, words_of
 
-LABELS = {"spam": True, "1": True, "true": True, "ham": False, "0": False, "false": False}
-_TEXT_NAMES = {"text", "message", "body", "content", "comment", "sms", "msg", "post", "v2"}
-_LABEL_NAMES = {"label", "class", "category", "spam", "is_spam", "target", "type", "v1"}
+_TEXT_NAMES = {"text", "message", "body", "content", "comment", "sms", "msg", "v2"}
+_SPAM_NAMES = ({"spam"}, {"is", "spam"}, {"junk"}, {"is", "junk"})
+_LABEL_NAMES = (*_SPAM_NAMES, {"label"}, {"class"}, {"target"}, {"v1"}, {"spam", "label"})
+_ALSO_NAMES = {"spam", "junk", "y", "n", "t", "f"}
 # A column with so many times the words of any other is plainly the text.
 _DOMINANCE = 5
+# A column's name counts for nothing against one with so many times its words, if that is prose.
+_DOUBT, _PROSE_WORDS = 2, 5
 
-Column = str | int | None
-
-
-class Columns(NamedTuple):
-    """Places count from 0. `skipped` rows, a header and any title, come before the data."""
-
-    names: list[str]
-    skipped: int
-    text: int
-    label: int | None
+# What a person has asked for: a name, or a number from 1.
+Choice = str | int | None
 
 
-def label_of(cell: str) -> bool | None:
-    return LABELS.get(cell.strip().lower())
+class Column(NamedTuple):
+    """`cells` are those of the table's first rows that aren't blank."""
+
+    name: str
+    cells: list[str]
 
 
-def find_columns(
-    sample: Sequence[list[str]], text: Column, label: Column, needs_label: bool, has_header: bool
-) -> Columns:
-    """From the table's first rows. `has_header` is set where the format always has one."""
-    wanted = {
-        _plain(each) for each in (text, label) if isinstance(each, str) and not each.isdecimal()
+def label_column(columns: Sequence[Column], choice: Choice) -> int:
+    def holds_labels(column: Column) -> bool:
+        return 2 * sum(map(is_label, column.cells)) > len(column.cells)
+
+    found = [
+        place
+        for place, column in enumerate(columns)
+        if (set(words_of(column.name)) in _LABEL_NAMES and holds_labels(column))
+        or holds_classes(column)
+    ]
+    if not found and len(columns) == 2 and not columns[0].name:  # nothing but texts and labels
+        found = [place for place, column in enumerate(columns) if holds_labels(column)]
+    return _chosen(columns, choice, found, "--label-column", "; or, if it has none, --label")
+
+
+def holds_classes(column: Column) -> bool:
+    return 4 * sum(map(is_class, column.cells)) > 3 * len(column.cells)
+
+
+def text_column(columns: Sequence[Column], choice: Choice, label: int | None) -> int:
+    words = {
+        place: sum(len(cell.split()) for cell in column.cells)
+        for place, column in enumerate(columns)
+        if place != label
+        and (len(columns) == 1 or not (column.cells and all(map(is_label, column.cells))))
     }
-    skipped = 1 if has_header else _header_rows(sample, wanted)
-    rows = sample[skipped:]
-    names = sample[skipped - 1] if skipped else []
-    width = len(names) or min(map(len, rows))
-    cells = [[row[n] for row in rows if n < len(row) and row[n].strip()] for n in range(width)]
-
-    def chosen(given: Column, found: list[int], option: str) -> int:
-        if given is not None:
-            found = [n for n, name in enumerate(names) if _plain(name) == _plain(str(given))][:1]
-            if not found and str(given).isdecimal() and 0 < int(given) <= width:
-                found = [int(given) - 1]
-        if len(found) == 1:
-            return found[0]
-        shown = ", ".join(f"{n} {name[:30]!r}" for n, name in enumerate((names or rows[0])[:30], 1))
-        problem = "can't tell which column to use" if given is None else f"no column {given!r}"
-        raise MailboxError(f"{problem}; give {option} one of: {shown}")
-
-    def named(known: set[str], among: Sequence[int]) -> list[int]:
-        return [n for n in among if n < len(names) and _plain(names[n]) in known]
-
-    labelled = [n for n in range(width) if _are_labels(cells[n])]
-    place = None
-    if needs_label or label is not None:
-        found = named(_LABEL_NAMES, labelled) or labelled or named(_LABEL_NAMES, range(width))
-        place = chosen(label, found, "--label-column")
-    others = [n for n in range(width) if n != place and (n not in labelled or width == 1)]
-    words = {n: sum(len(cell.split()) for cell in cells[n]) for n in others}
-    wordy = [n for n in others if words[n] * _DOMINANCE >= max(words.values())]
-    return Columns(
-        names, skipped, chosen(text, named(_TEXT_NAMES, others) or wordy, "--text-column"), place
-    )
+    most = max(words.values(), default=0)
+    wordy = [place for place, count in words.items() if count * _DOMINANCE >= most]
+    has_prose = any(words[n] == most >= _PROSE_WORDS * len(columns[n].cells) for n in wordy)
+    named = [place for place in words if _is_text_name(columns[place].name)]
+    if len(named) > 1:
+        named = [n for n in named if columns[n].name.strip().lower() in _TEXT_NAMES] or named
+    if has_prose:
+        named = [place for place in named if words[place] * _DOUBT >= most]
+    return _chosen(columns, choice, named or wordy, "--text-column")
 
 
-def _header_rows(sample: Sequence[list[str]], wanted: set[str]) -> int:
-    """A header names a column that is asked for or well known, or stands above labels."""
+def header_rows(sample: Sequence[list[str]], choices: Collection[Choice]) -> int:
+    """How many rows, a header and any title, come before the data.
+
+    A header names a column that is asked for or well known, or stands above labels.
+    """
+    wanted = {each.strip().lower() for each in choices if isinstance(each, str)}
+    wanted = {each for each in wanted if not each.isdecimal()}
+    last_wide = max((number for number, row in enumerate(sample) if len(row) > 1), default=0)
     for number, row in enumerate(sample):
-        names = set(map(_plain, row))
-        labels_below = [
-            n
-            for n in range(len(row))
-            if _are_labels([each[n] for each in sample[number + 1 :] if n < len(each)])
-        ]
-        has_label = any(label_of(cell) is not None for cell in row)
-        is_title = sum(map(bool, names)) < 2 and any(len(each) > 1 for each in sample[number + 1 :])
-        is_known = bool(names & (wanted | _TEXT_NAMES))
-        if is_known and not (names & (LABELS.keys() - _LABEL_NAMES)) and not is_title:
+        names = {cell.strip().lower() for cell in row}
+        if sum(map(bool, names)) < 2 and number < last_wide and not any(map(is_label, row)):
+            continue  # a title
+        # A mistyped label in the first row of data mustn't pass for a header.
+        are_names = all(len(name.split()) <= 3 and name[-1:] not in {*".!"} for name in names)
+        below = columns_of([], sample[number + 1 :])
+        # "spam" and "y" are names too, unless they come again further down.
+        again = {cell.strip().lower() for column in below for cell in column.cells}
+        has_label = any(is_label(name) for name in names - (_ALSO_NAMES - again))
+        if names & wanted or (names & _TEXT_NAMES and not any(map(is_class, names - _ALSO_NAMES))):
             return number + 1
-        if has_label:
+        if has_label or not are_names or ("spam" in names and any(map(holds_classes, below))):
             return 0
-        if not is_title:
-            # A mistyped label in the first row of data mustn't pass for a header.
-            are_names = all(len(name.split()) <= 3 and name[-1:] not in {*".!?"} for name in names)
-            return number + 1 if are_names and labels_below else 0
+        has_labels = any(2 * sum(map(is_label, cells)) >= len(cells) > 0 for _, cells in below)
+        is_named = len(row) > 1 and any(map(_is_text_name, row))
+        return number + 1 if has_labels or is_named else 0
     return 0
 
 
-def _are_labels(cells: list[str]) -> bool:
-    return 2 * sum(label_of(cell) is not None for cell in cells) >= max(len(cells), 1)
+def columns_of(names: list[str], rows: Sequence[list[str]]) -> list[Column]:
+    width = len(names) or min(map(len, rows), default=0)
+    columns = [Column(name, []) for name in names or [""] * width]
+    for row in rows:
+        for column, cell in zip(columns, row, strict=False):
+            if cell.strip():
+                column.cells.append(cell)
+    return columns
 
 
-def _plain(name: str) -> str:
-    return name.strip().lower()
+def _is_text_name(name: str) -> bool:
+    return not _TEXT_NAMES.isdisjoint(words_of(name)[-1:])
+
+
+def _chosen(
+    columns: Sequence[Column], choice: Choice, found: list[int], option: str, or_else: str = ""
+) -> int:
+    if choice is not None:
+        wanted = str(choice).strip().lower()
+        found = [n for n, each in enumerate(columns) if each.name.strip().lower() == wanted]
+        if not found and wanted.isdecimal() and 0 < int(wanted) <= len(columns):
+            found = [int(wanted) - 1]
+    if len(found) == 1:
+        return found[0]
+    shown = ", ".join(
+        f"{number} {(name or ''.join(cells[:1]))[:30]!r}"
+        for number, (name, cells) in enumerate(columns[:30], 1)
+    )
+    problem = (
+        "can't tell which column to use" if found or choice is None else f"no column {choice!r}"
+    )
+    raise MailboxError(f"{problem}; give {option} one of: {shown}{or_else}")

@@ -3,12 +3,15 @@
 import codecs
 import io
 from collections import deque
+from itertools import islice
 
 from spamnb.errors import MailboxError, SettingsError
 from spamnb.mail.stream import Read
 
 MAX_LINE_CHARS = 4 << 20
 _READ_BYTES = 1 << 16
+# Spreadsheets save an empty row as its delimiters.
+_FILLER = " \t\n\r\f\v\xa0,;|"
 
 
 class Lines:
@@ -34,6 +37,17 @@ class Lines:
                 raise StopIteration
         return self.waiting.popleft()
 
+    def peek(self, least: int, most: int) -> list[str]:
+        """The first lines that hold anything, without taking them. It waits for `least`."""
+        found: list[str] = []
+        looked_at = 0
+        while True:
+            fresh = list(islice(reversed(self.waiting), len(self.waiting) - looked_at))
+            found += (line for line in reversed(fresh) if line.strip(_FILLER))
+            looked_at = len(self.waiting)
+            if len(found) >= least or not self.read_more():
+                return found[:most]
+
     def read_more(self) -> bool:
         if self.has_ended:
             return False
@@ -44,7 +58,8 @@ class Lines:
             line = self._count + data[: getattr(error, "start", 0)].count(b"\n") + 1
             raise MailboxError(_not_in(self._encoding, line)) from None
         *whole, self._rest = (text if self._count else text.lstrip("\ufeff")).split("\n")
-        if "\0" in text and not self._count:
+        # UTF-16 that holds only ASCII is valid UTF-8 too, with a NUL for every other character.
+        if not self._count and text.count("\0") * 4 > len(text):
             raise MailboxError(_not_in(self._encoding, 1))
         if len(self._rest) > MAX_LINE_CHARS:
             raise MailboxError(f"line {self._count + 1} is over {MAX_LINE_CHARS} characters long")

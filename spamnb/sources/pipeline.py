@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Literal, TypeVar
 
-from spamnb.errors import MailboxError
+from spamnb.errors import MailboxError, SpamnbError, describe
 from spamnb.mail.content import refusal
 from spamnb.sources.folders import STDIN, Folder, Skipped, require_paths, walk
 from spamnb.sources.reader import Mail, MailFile, files_in, read_file
@@ -18,6 +18,7 @@ Product = TypeVar("Product")
 Job = Callable[[list[Mail]], Sequence[Product]]
 
 DELETED = "flagged deleted"
+_KILLED = "the process that read it was killed; is memory short?"
 _ONE_BY_ONE = 64
 # For fewer, starting workers takes longer than it saves.
 _CHUNKS_FOR_WORKERS = 3
@@ -90,8 +91,15 @@ def map_mail(
         from spamnb.sources.workers import in_workers
 
         work = partial(_run_whole, job if job_in_workers == "same" else job_in_workers)
-        for products in in_workers(work, chain(opening, chunks), min(cores or 1, _MAX_WORKERS)):
-            yield from products
+        count = min(cores or 1, _MAX_WORKERS)
+        for chunk, products in in_workers(work, chain(opening, chunks), count):
+            if products is not None:
+                yield from products
+                continue
+            # One of them killed its worker, so each is tried alone.
+            for ((tag, mail),), own in in_workers(work, ([each] for each in chunk), 1, ahead=0):
+                name = mail.path if isinstance(mail, MailFile) else mail.source
+                yield from [(tag, Skipped(name, _KILLED, is_error=True))] if own is None else own
 
 
 def _with_mailboxes_opened(sources: Iterable[tuple[Tag, Item]]) -> Iterator[tuple[Tag, Item]]:
@@ -126,9 +134,22 @@ def _run(
     job: Job[Product], chunk: list[tuple[Tag, Item]]
 ) -> Iterator[tuple[Tag, Product | Skipped]]:
     for part in _chunks(_read(chunk)):
-        products = iter(job([mail for _, mail in part if isinstance(mail, Mail)]))
+        products = iter(_products(job, [mail for _, mail in part if isinstance(mail, Mail)]))
         for tag, mail in part:
             yield tag, mail if isinstance(mail, Skipped) else next(products)
+
+
+def _products(job: Job[Product], mails: list[Mail]) -> Sequence[Product | Skipped]:
+    """Whatever goes wrong with one message, the others get their turn."""
+    try:
+        return job(mails)
+    except SpamnbError:  # about the store or the settings
+        raise
+    except Exception as error:
+        reason = describe(error)
+    if len(mails) <= 1:
+        return [Skipped(mail.source, reason, is_error=True) for mail in mails]
+    return [product for mail in mails for product in _products(job, [mail])]
 
 
 def _run_whole(

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import NamedTuple
 
-from spamnb.mail.content import EMPTY, TABLE, is_mailbox, refusal
+from spamnb.errors import describe
+from spamnb.mail.content import EMPTY, TABLE, refusal
 from spamnb.mail.stream import CHUNK_BYTES, Read, read_message, read_stdin, remaining_chunks
 from spamnb.sources.compressed import MAGICS, decompressed
 from spamnb.sources.flags import Flags, apple_flags, header_flags, maildir_entry
@@ -77,6 +78,8 @@ def read_file(file: MailFile, offset: int = 0) -> Iterator[Mail | Skipped]:
             yield Skipped(file.path, VANISHED, is_error=not file.in_folder)
         else:
             yield Skipped(file.path, error.strerror or str(error), is_error=True)
+    except Exception as error:
+        yield Skipped(file.path, describe(error), is_error=True)
 
 
 def _read_messages(
@@ -100,10 +103,10 @@ def _read_messages(
         end = length.end() + int(length[1])
         data, flags = data[length.end() : end], apple_flags(data[end:])
     is_table = file.path.lower().endswith(_TABLE_SUFFIXES) and not file.is_single
-    if reason := TABLE if is_table else refusal(data):
+    if refused := TABLE if is_table else refusal(data):
         # Any folder may hold stray files, but a Maildir or MH folder holds only mail.
-        is_stray = file.in_folder and not file.is_single and not is_mailbox(reason)
-        yield Skipped(file.path, reason, is_error=reason != EMPTY and not is_stray)
+        is_stray = file.in_folder and not file.is_single and not refused.is_mailbox
+        yield Skipped(file.path, refused.reason, is_error=refused is not EMPTY and not is_stray)
         return
     if file.is_single and file.in_folder and flags.read is None:
         flags = header_flags(data)

@@ -1,39 +1,45 @@
 """Texts from CSV, TSV and JSON Lines, and from plain files."""
 
 import csv
-import json
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from spamnb import limits
-from spamnb.errors import MailboxError
+from spamnb.errors import MailboxError, SettingsError
 from spamnb.mail.stream import read_stdin
 from spamnb.settings import StrPath
-from spamnb.sources.columns import Column, Columns, find_columns, label_of
+from spamnb.sources import columns
+from spamnb.sources.columns import Choice, Column
 from spamnb.sources.folders import STDIN
-from spamnb.sources.lines import MAX_LINE_CHARS, Lines
+from spamnb.sources.labels import Labels
+from spamnb.sources.lines import Lines
+from spamnb.sources.records import Dialect, Unreadable, is_json, json_fields
 from spamnb.text import Text
 
-_DELIMITERS = "\t,;|"
 _SAMPLE_LINES = 300
 _BATCH_ROWS = 256
 
 
 class Table(NamedTuple):
-    """A file, or "-" for stdin. Columns are names, or numbers from 1; None finds them."""
+    """A file, or "-" for stdin. Columns are names, or numbers from 1; None finds them.
+
+    `label` is for a table that has none. The two sets of values say what its labels mean.
+    """
 
     path: StrPath
-    text_column: Column = None
-    label_column: Column = None
+    text_column: Choice = None
+    label_column: Choice = None
     encoding: str | None = None
+    label: str | None = None
+    spam_values: Sequence[str] = ()
+    ham_values: Sequence[str] = ()
 
 
 class Row(NamedTuple):
-    """`problem` says why a row that is to be scored couldn't be read."""
+    """`problem` says why a row that is to be scored couldn't be read, or one isn't learnt."""
 
     source: str
     text: Text
@@ -41,30 +47,37 @@ class Row(NamedTuple):
     problem: str | None = None
 
 
+class _Cells(NamedTuple):
+    number: int
+    text: str = ""
+    label: str = ""
+    problem: str | None = None
+
+
 def row_batches(table: Table, needs_label: bool) -> Iterator[list[Row]]:
-    """A batch never waits for more input. Where labels are needed, any problem is an error."""
+    """A batch never waits for more input. Where labels are needed, a bad row is an error."""
     path = os.fspath(table.path)
+    if table.label not in (None, "spam", "ham"):
+        raise SettingsError(f"a label is 'spam' or 'ham', not {table.label!r:.30}")
+    if table.label and (table.label_column is not None or table.spam_values or table.ham_values):
+        raise SettingsError("--label is for a table that has no label column")
     with _opened(path, table.encoding) as lines:
-        while not any(map(str.strip, lines.waiting)) and lines.read_more():
-            pass
         # Nobody waits for an answer to labelled rows, so the columns can be told from more.
-        while needs_label and len(lines.waiting) < _SAMPLE_LINES and lines.read_more():
-            pass
-        if not (head := [line for line in islice(lines.waiting, _SAMPLE_LINES) if line.strip()]):
+        if not (head := lines.peek(_SAMPLE_LINES if needs_label else 1, _SAMPLE_LINES)):
             return
-        read = (
-            _json_rows if re.match(r'\s*(\{\s*["}]|\{$|\[\s*(\{|$))', head[0]) else _delimited_rows
-        )
+        reader = _JsonLines(head) if is_json(head[0]) else _Delimited(head, table)
+        label = _label_place(reader.columns, table, needs_label)
+        text = columns.text_column(reader.columns, table.text_column, label)
+        labels = _labels(reader.columns, label, table) if needs_label else None
         batch = []
-        for number, text, label, problem in read(lines, head, table, needs_label):
-            if needs_label and not problem and label_of(label) is None:
-                problem = f"the label {label[:30]!r} is not spam, ham, 1, 0, true or false"
-            if needs_label and problem:
-                raise MailboxError(f"row {number}: {problem}")
-            batch.append(Row(f"{path}:{number}", Text(text), bool(label_of(label)), problem))
-            if batch and (len(batch) == _BATCH_ROWS or not any(map(str.strip, lines.waiting))):
+        for cells in reader.rows(lines, text, label, skips_blanks=needs_label):
+            row = Row(f"{path}:{cells.number}", Text(cells.text), problem=cells.problem)
+            batch.append(_labelled(row, cells, labels, table.label) if needs_label else row)
+            if len(batch) == _BATCH_ROWS or not any(map(str.strip, lines.waiting)):
                 yield batch
                 batch = []
+        if labels:
+            labels.finish()
         if batch:
             yield batch
 
@@ -92,107 +105,98 @@ def _opened(path: str, encoding: str | None) -> Iterator[Lines]:
         raise MailboxError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-# A row's number in the file, its text, its label, and any problem.
-_Cells = Iterator[tuple[int, str, str, str | None]]
-
-
-def _json_rows(lines: Lines, head: list[str], table: Table, needs_label: bool) -> _Cells:
-    objects = list(filter(None, map(_json_object, head)))
-    if not objects or not _json_object(head[0]):
-        raise MailboxError("not JSON Lines, which has one whole object on each line")
-    names = list({name: None for each in objects for name in each})
-    sample = [names, *([each.get(name, "") for name in names] for each in objects)]
-    columns = find_columns(sample, table.text_column, table.label_column, needs_label, True)
-    text, label = names[columns.text], names[columns.label or 0]
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        if (found := _json_object(line)) is None or text not in found:
-            yield number, "", "", f"not a JSON object with {text[:30]!r}"
-        else:
-            yield number, found[text], found.get(label, ""), None
-
-
-def _json_object(line: str) -> dict[str, str] | None:
-    with suppress(ValueError, RecursionError):
-        if isinstance(found := json.loads(line), dict):
-            return {key: "" if value is None else str(value) for key, value in found.items()}
+def _label_place(found: list[Column], table: Table, needs_label: bool) -> int | None:
+    if table.label:  # labels that it has after all mustn't be contradicted
+        return next((n for n, each in enumerate(found) if columns.holds_classes(each)), None)
+    if needs_label or table.label_column is not None:
+        return columns.label_column(found, table.label_column)
     return None
 
 
-def _delimited_rows(lines: Lines, head: list[str], table: Table, needs_label: bool) -> _Cells:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
-    if hint := re.fullmatch(r"sep=(.)\n", head[0]):  # as spreadsheets read it
-        delimiter, head = hint[1], head[1:]
-    else:
-        delimiter = max(_DELIMITERS, key=lambda each: _fit(head, each))
-    # Tab-separated text often has quotation marks that quote nothing.
-    by_line = delimiter == "\t" and not _has_quoted_lines(head)
-    sample = list(filter(_is_filled, _sample(head, delimiter, by_line)))
-    columns = find_columns(
-        sample or [[""]], table.text_column, table.label_column, needs_label, False
-    )
-    least = min(map(len, sample), default=1)
-    number, to_skip = 0, columns.skipped + bool(hint)
+def _labels(found: list[Column], place: int | None, table: Table) -> Labels | None:
+    if place is None:
+        return None
+    return Labels(found[place].name, found[place].cells, table.spam_values, table.ham_values)
+
+
+def _labelled(row: Row, cells: _Cells, labels: Labels | None, for_all: str | None) -> Row:
     try:
-        for number, cells in enumerate(_records(lines, delimiter, by_line), 1):
-            if not _is_filled(cells) and (cells != [""] or to_skip or needs_label):
+        if cells.problem:
+            raise MailboxError(cells.problem)
+        is_spam = labels.of(cells.label) if labels else for_all == "spam"
+        if for_all and is_spam != (for_all == "spam"):
+            raise MailboxError(f"is labelled {cells.label[:30]!r}, against --label {for_all}")
+    except MailboxError as error:
+        raise MailboxError(f"row {cells.number}: {error}") from None
+    if is_spam is None:
+        return row._replace(problem="has a label that wasn't named")
+    return row._replace(is_spam=is_spam)
+
+
+class _JsonLines:
+    def __init__(self, head: list[str]) -> None:
+        if not json_fields(head[0]):
+            raise MailboxError("not JSON Lines, which has one whole object on each line")
+        found: dict[str, Column] = {}
+        for fields in filter(None, map(json_fields, head)):
+            for name, value in fields.items():
+                column = found.setdefault(name, Column(name, []))
+                if value.strip():
+                    column.cells.append(value)
+        self.columns = list(found.values())
+
+    def rows(
+        self, lines: Lines, text: int, label: int | None, skips_blanks: bool
+    ) -> Iterator[_Cells]:
+        name = self.columns[text].name
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
                 continue
-            if to_skip:
-                to_skip -= 1
+            fields = json_fields(line) or {}
+            if name not in fields or isinstance(fields[name], Unreadable):
+                yield _Cells(number, problem=f"not a JSON object with a text in {name[:30]!r}")
             else:
-                yield number, *_picked(cells, columns, delimiter, least)
-    except csv.Error as error:
-        raise MailboxError(
-            f"row {number + 1}: a quotation mark is out of place ({error})"
-        ) from None
+                given = "" if label is None else fields.get(self.columns[label].name, "")
+                yield _Cells(number, fields[name], given)
 
 
-def _picked(
-    cells: list[str], columns: Columns, delimiter: str, least: int
-) -> tuple[str, str, str | None]:
-    width = len(columns.names) or least
-    if len(cells) <= max(columns.text, columns.label or 0):
-        return "", "", "has too few columns"
-    label = cells[columns.label or 0]
-    if not _is_filled(cells[width:]):
-        return cells[columns.text], label, None
-    if columns.text == width - 1:  # the text has delimiters of its own, and no quotes
-        return delimiter.join(cells[columns.text :]), label, None
-    return "", "", "has too many columns; put its text in quotation marks"
+class _Delimited:
+    def __init__(self, head: list[str], table: Table) -> None:
+        hint = re.fullmatch(r"sep=(.)\n", head[0])  # as spreadsheets read it
+        head = head[1:] if hint else head
+        self._dialect = Dialect.of(head, hint[1] if hint else None)
+        sample = list(filter(_is_filled, self._dialect.sample(head))) or [[""]]
+        headers = columns.header_rows(sample, (table.text_column, table.label_column))
+        self.columns = columns.columns_of(sample[headers - 1] if headers else [], sample[headers:])
+        self._leading_rows = headers + bool(hint)
 
-
-def _records(lines: Iterable[str], delimiter: str, by_line: bool) -> Iterator[list[str]]:
-    if not by_line:
-        yield from csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
-        return
-    for line in lines:
+    def rows(
+        self, lines: Lines, text: int, label: int | None, skips_blanks: bool
+    ) -> Iterator[_Cells]:
+        number, to_skip = 0, self._leading_rows
         try:
-            (cells,) = csv.reader([line], delimiter=delimiter, strict=True)
-        except csv.Error:
-            cells = line.removesuffix("\n").split(delimiter)
-        yield cells
+            for number, cells in enumerate(self._dialect.records(lines), 1):
+                if not _is_filled(cells) and (cells != [""] or to_skip or skips_blanks):
+                    continue
+                if to_skip:
+                    to_skip -= 1
+                else:
+                    yield self._picked(number, cells, text, label)
+        except csv.Error as error:
+            raise MailboxError(
+                f"row {number + 1}: a quotation mark is out of place ({error})"
+            ) from None
 
-
-def _sample(head: list[str], delimiter: str, by_line: bool) -> list[list[str]]:
-    rows = []
-    with suppress(csv.Error):  # the head may end within a row
-        for row in _records(head, delimiter, by_line):
-            rows.append(row)
-    return rows
-
-
-def _fit(head: list[str], delimiter: str) -> tuple[bool, bool, bool]:
-    """Whether it splits most rows, whether that bares labels, and whether it is the usual one."""
-    rows = _sample(head[:50], delimiter, by_line=False) or _sample(head[:50], delimiter, True)
-    splits = 2 * sum(len(row) > 1 for row in rows) > len(rows)
-    labels = 2 * sum(any(label_of(cell) is not None for cell in row) for row in rows) >= len(rows)
-    return splits, splits and labels, delimiter == ("\t" if splits else ",")
-
-
-def _has_quoted_lines(head: list[str]) -> bool:
-    cells = (cell for row in _sample(head, "\t", by_line=False) for cell in row)
-    return any("\n" in cell and "\t" not in cell for cell in cells)
+    def _picked(self, number: int, cells: list[str], text: int, label: int | None) -> _Cells:
+        width = len(self.columns)
+        if len(cells) <= max(text, label or 0):
+            return _Cells(number, problem="has too few columns")
+        given = "" if label is None else cells[label]
+        if not _is_filled(cells[width:]):
+            return _Cells(number, cells[text], given)
+        if text == width - 1:  # the text has delimiters of its own, and no quotes
+            return _Cells(number, self._dialect.delimiter.join(cells[text:]), given)
+        return _Cells(number, problem="has too many columns; put its text in quotation marks")
 
 
 def _is_filled(cells: list[str]) -> bool:

@@ -29,30 +29,58 @@ work()"""
 
 
 def in_workers(
-    job: Callable[[Task], Product], tasks: Iterable[Task], count: int
-) -> Iterator[Product]:
-    """The job's product for each task, in order. The job must be something that pickle can send."""
+    job: Callable[[Task], Product], tasks: Iterable[Task], count: int, ahead: int = _TASKS_AHEAD
+) -> Iterator[tuple[Task, Product | None]]:
+    """Each task with the job's product, in order, or with None if its worker died.
+
+    A later task may have been the cause, unless none is sent `ahead`. The job must be something that
+    pickle can send.
+    """
     with ExitStack() as stack:
         try:
             workers = [stack.enter_context(_Worker(job)) for _ in range(count)]
             for worker in workers:
                 worker.receive()
-        except (OSError, SpamnbError):  # no more processes, or an embedded Python: work alone
+        except (OSError, _DiedError):  # no more processes, or an embedded Python: work alone
             stack.close()
-            yield from map(job, tasks)
+            yield from ((task, job(task)) for task in tasks)
             return
-        pending: deque[_Worker] = deque()
+        pending: deque[tuple[_Worker, Task]] = deque()
+
+        def oldest() -> tuple[Task, Product | None]:
+            worker, task = pending.popleft()
+            try:
+                return task, worker.receive()
+            except _DiedError:
+                worker.restart(later for own, later in pending if own is worker)
+                return task, None
+
         for worker, task in zip(cycle(workers), tasks):
             worker.send(task)
-            pending.append(worker)
-            if len(pending) > _TASKS_AHEAD * count:
-                yield pending.popleft().receive()
+            pending.append((worker, task))
+            if len(pending) > ahead * count:
+                yield oldest()
         while pending:
-            yield pending.popleft().receive()
+            yield oldest()
+
+
+class _DiedError(SpamnbError):
+    pass
 
 
 class _Worker:
     def __init__(self, job: Callable[[Any], Any]) -> None:
+        self._job = job
+        self._start()
+
+    def restart(self, unanswered: Iterable[object]) -> None:
+        self.__exit__()
+        self._start()
+        self.receive()
+        for task in unanswered:
+            self.send(task)
+
+    def _start(self) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-S", "-P", "-c", _START],
             stdin=subprocess.PIPE,
@@ -61,7 +89,7 @@ class _Worker:
             start_new_session=True,  # Ctrl-C is for the caller to handle
         )
         self.send([*sys.path, os.path.dirname(spamnb.__path__[0])])
-        self.send(job)
+        self.send(self._job)
 
     def __enter__(self) -> "_Worker":
         return self
@@ -82,7 +110,7 @@ class _Worker:
         try:
             product, error = pickle.load(self._process.stdout)
         except (EOFError, pickle.UnpicklingError) as cause:
-            raise SpamnbError("a worker process was killed; is memory short?") from cause
+            raise _DiedError("a worker process was killed; is memory short?") from cause
         if error:
             raise error
         return product

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlite_utils import Database
 
-from spamnb.errors import damage_report
+from spamnb.errors import DamagedStoreError
 from spamnb.model.refit import class_counts
 from spamnb.store import files, schema
 from spamnb.store.ledger import Ledger
@@ -28,16 +28,16 @@ class _Audit(NamedTuple):
     count_sizes: set[tuple[int, int, int]] | None
 
 
-def damage(store: Store) -> list[str]:
-    """What is wrong with the file itself. `repair` can't mend that."""
+def require_sound_file(store: Store) -> None:
+    """Raises DamagedStoreError for what `repair` can't mend."""
     with store.raw_snapshot() as connection:
-        return _damage(connection)
+        _require_sound(connection, store.path)
 
 
 def faults(store: Store) -> list[str]:
+    """What `repair` would mend, in a sound file."""
     with store.raw_snapshot() as connection:
-        if findings := _damage(connection):
-            return findings
+        _require_sound(connection, store.path)
         audit = _audit(connection)
     found = {
         f"{len(audit.wrong_words)} words' counts differ from the ledger": audit.wrong_words,
@@ -52,8 +52,7 @@ def faults(store: Store) -> list[str]:
 
 def repair(store: Store) -> None:
     """Derive the counts again. Words that the vocabulary has lost are dropped from the ledger."""
-    if damage(store):
-        return
+    require_sound_file(store)
     with store.raw_writing() as connection:
         audit = _audit(connection)
         if audit.lost_ids:
@@ -62,7 +61,7 @@ def repair(store: Store) -> None:
         _write(Database(connection, execute_plugins=False), audit)
 
 
-def _damage(connection: sqlite3.Connection) -> list[str]:
+def _require_sound(connection: sqlite3.Connection, path: str) -> None:
     try:
         findings = [row[0] for row in connection.execute("PRAGMA main.integrity_check(1)")]
     except sqlite3.DatabaseError as error:
@@ -78,7 +77,8 @@ def _damage(connection: sqlite3.Connection) -> list[str]:
                 f"table {name} is missing"
                 for name in sorted({*wanted.table_names()} - {*held.table_names()})
             ]
-    return [damage_report(finding.rpartition("\n")[2]) for finding in findings[:1]]
+    if findings:
+        raise DamagedStoreError(path, findings[0].rpartition("\n")[2])
 
 
 def _audit(connection: sqlite3.Connection) -> _Audit:

@@ -29,9 +29,14 @@ def backup(store: Store, path: str) -> None:
             files.connect(target, writable=False).close()
     with private_replacement(target) as draft:
         with store.raw_snapshot() as source, closing(sqlite3.connect(draft)) as copy:
-            source.backup(copy)
-            copy.execute("PRAGMA journal_mode = DELETE")  # readable without side files
-        if faults := audit.faults(Store(draft)):
+            with files.writing_to(path):
+                source.backup(copy)
+                copy.execute("PRAGMA journal_mode = DELETE")  # readable without side files
+        try:
+            faults = audit.faults(Store(draft))
+        except DamagedStoreError as error:
+            raise DamagedStoreError(store.path, error.finding) from error
+        if faults:
             raise StoreError(f"{store.path}: not backed up: {'; '.join(faults)}")
 
 
@@ -48,7 +53,9 @@ def draft_store(store: Store, copy_of: Store | None = None) -> Iterator[Store]:
         with files.named_errors(store.path):
             connection.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;")
             connection.execute("PRAGMA secure_delete = ON")
-            schema.migrate(connection, _copy_rows(copy_of, connection) if copy_of else 0)
+            schema.migrate(
+                connection, _copy_rows(copy_of, connection, store.path) if copy_of else 0
+            )
         draft = ScratchStore(connection, name=store.path)
         draft.shared = store.shared
         yield draft
@@ -63,7 +70,7 @@ def replacing(store: Store, draft: Store) -> Iterator[None]:
     with store.alone() as target:
         target.executescript("BEGIN IMMEDIATE; COMMIT")  # waits for the writer now at work
         yield
-        with draft.alone() as source:
+        with draft.alone() as source, files.writing_to(store.path):
             source.backup(target)
         files.empty_log(target)
 
@@ -71,7 +78,11 @@ def replacing(store: Store, draft: Store) -> Iterator[None]:
 def restore(store: Store, source: Store) -> None:
     """Give the store a backup's contents, if the backup is sound."""
     source.require()
-    if faults := audit.faults(source):
+    try:
+        faults = audit.faults(source)
+    except DamagedStoreError as error:
+        faults = [f"the backup is damaged ({error.finding})"]
+    if faults:
         raise StoreError(f"{source.path}: not restored: {'; '.join(faults)}")
     with draft_store(store, copy_of=source) as draft:
         if _is_wrecked(store):
@@ -88,9 +99,9 @@ def compact(store: Store) -> None:
         files.empty_log(connection)
 
 
-def _copy_rows(store: Store, copy: sqlite3.Connection) -> int:
+def _copy_rows(store: Store, copy: sqlite3.Connection, name: str) -> int:
     """Returns the format. SQLite's own backup would bring along the log, which needs a name."""
-    with store.raw_snapshot() as source:
+    with store.raw_snapshot() as source, files.writing_to(name):
         copy.executescript(
             "".join(schema.MIGRATIONS[: (found := schema.format_of(source, store.path))])
         )
@@ -108,7 +119,9 @@ def _copy_rows(store: Store, copy: sqlite3.Connection) -> int:
 def _is_wrecked(store: Store) -> bool:
     """Another program's database, or a newer spamnb's, is an error instead."""
     try:
-        return store.exists() and bool(audit.damage(store))
+        if store.exists():
+            audit.require_sound_file(store)
+        return False
     except DamagedStoreError:
         return True
     except StoreError as error:

@@ -12,6 +12,7 @@ from spamnb.store import locks, replicas, schema
 
 _READ_TIMEOUT_SECONDS = 2
 _WRITE_TIMEOUT_SECONDS = 60
+_FAILED_WRITES = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_FSYNC")
 _CAUSES = {
     "SQLITE_NOTADB": "not a spamnb store ({}); if it was one, see `spamnb restore`",
     "SQLITE_IOERR": "{}; is the disk full, or a file size limit set?",
@@ -25,9 +26,24 @@ def named_errors(path: str) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        if (code := error_code(error)) == "SQLITE_CORRUPT":
-            raise DamagedStoreError(path, str(error)) from error
-        raise StoreError(f"{path}: {_CAUSES.get(code, '{}').format(error)}") from error
+        raise _named(error, path) from error
+
+
+@contextmanager
+def writing_to(path: str) -> Iterator[None]:
+    """For copying out of a store: a failure to write is the target's, not the store's."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorname", "") not in _FAILED_WRITES:
+            raise
+        raise _named(error, path) from error
+
+
+def _named(error: sqlite3.Error, path: str) -> StoreError:
+    if (code := error_code(error)) == "SQLITE_CORRUPT":
+        return DamagedStoreError(path, str(error))
+    return StoreError(f"{path}: {_CAUSES.get(code, '{}').format(error)}")
 
 
 def error_code(error: BaseException | None) -> str:

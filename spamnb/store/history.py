@@ -1,5 +1,6 @@
 """The verdicts that were delivered to one person, in a private file of its own."""
 
+import math
 import os
 import sqlite3
 import threading
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
+from spamnb import forks
 from spamnb.errors import StoreError
 from spamnb.private import make_folders
 
@@ -17,6 +19,7 @@ _DAY_SECONDS = 24 * 3600
 _DELIVERY_WAIT_SECONDS, _WAIT_SECONDS = 0.1, 10
 # More than one, so that deliveries alone work off any backlog.
 _EXPIRED_PER_ENTRY = 20
+_PAGE_ENTRIES = 2000
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
@@ -54,6 +57,7 @@ class History:
         self._lock = threading.Lock()
         self._recorder: tuple[sqlite3.Connection, int] | None = None
         self._close: Callable[[], object] = lambda: None
+        forks.close_before_each(self)
 
     @property
     def is_on(self) -> bool:
@@ -61,7 +65,7 @@ class History:
 
     def record(self, delivery: Delivery) -> None:
         assert self._path
-        with self._lock, self._named_errors():
+        with forks.held_off, self._lock, self._named_errors():
             if not self._recorder or self._recorder[1] != _inode(self._path):
                 self._close()
                 self._recorder = None
@@ -78,15 +82,23 @@ class History:
 
     def newest_first(
         self, days: float | None = None, digest: bytes | None = None
-    ) -> Iterator[Delivery]:
-        with self._opened() as connection:
-            if connection:
-                where = (
-                    "time >= :start" if digest is None else "+time >= :start AND digest = :digest"
-                )
-                query = f"SELECT * FROM deliveries WHERE {where} ORDER BY time DESC, rowid DESC"
-                values = {"start": self._start(days), "digest": digest}
-                yield from map(Delivery._make, connection.execute(query, values))
+    ) -> Iterator[list[Delivery]]:
+        """A page at a time, so that a reader who pauses holds nothing open."""
+        which = "time >= :start" if digest is None else "+time >= :start AND digest = :digest"
+        query = (
+            f"SELECT rowid, * FROM deliveries WHERE {which} AND (time, rowid) < (:time, :row) "
+            f"ORDER BY time DESC, rowid DESC LIMIT {_PAGE_ENTRIES}"
+        )
+        values = {"start": self._start(days), "digest": digest, "time": math.inf, "row": 0}
+        while True:
+            with self._opened() as connection:
+                rows = connection.execute(query, values).fetchall() if connection else []
+            page = [Delivery(*fields) for _, *fields in rows]
+            if page:
+                yield page
+            if len(page) < _PAGE_ENTRIES:
+                return
+            values |= {"time": page[-1].time, "row": rows[-1][0]}
 
     def remove(self, digests: list[bytes] | None = None) -> None:
         """These messages' entries, and any that have expired."""
@@ -102,7 +114,7 @@ class History:
                     connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
-        with self._lock:
+        with forks.held_off, self._lock:
             self._close()
             self._recorder = None
 
@@ -114,7 +126,11 @@ class History:
         if not self._path or not _inode(self._path):
             yield None
             return
-        with self._named_errors(), closing(self._connect(_WAIT_SECONDS)) as connection:
+        with (
+            forks.held_off,
+            self._named_errors(),
+            closing(self._connect(_WAIT_SECONDS)) as connection,
+        ):
             yield connection
 
     @contextmanager
@@ -134,7 +150,7 @@ class History:
                     os.fchown(file.fileno(), folder.st_uid, folder.st_gid)
         elif not os.path.isfile(self._path):
             raise StoreError(f"{self._path}: not a regular file")
-        connection = sqlite3.connect(self._path, timeout, check_same_thread=False)
+        connection = sqlite3.connect(self._path, timeout=timeout, check_same_thread=False)
         try:
             # A power cut may cost the last entries, or the file. No delivery waits for the disk.
             connection.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;")

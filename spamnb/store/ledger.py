@@ -24,6 +24,7 @@ class Entry(NamedTuple):
     arrived: float
     word_ids: Sequence[int]
     is_outdated: bool = False
+    sender: str = ""
 
 
 class Dismissal(NamedTuple):
@@ -55,10 +56,13 @@ class Ledger:
 
     def add(self, entries: Sequence[Entry]) -> None:
         self._run_many(
-            "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            ((*e[:6], _little_endian(e.word_ids).tobytes(), e.is_outdated) for e in entries),
+            f"INSERT INTO messages VALUES ({', '.join('?' * len(Entry._fields))})",
+            (each._replace(word_ids=little_endian(each.word_ids).tobytes()) for each in entries),
         )
-        self._run_many("DELETE FROM dismissed WHERE digest = ?", (e[:1] for e in entries))
+        for table in ("dismissed", "remembered"):
+            if self._run(f"SELECT 1 FROM {table}").fetchone():
+                digests = [(each.digest,) for each in entries]
+                self._run_many(f"DELETE FROM {table} WHERE digest = ?", digests)
 
     def remove(self, digest: bytes) -> None:
         self._run("DELETE FROM messages WHERE digest = ?", (digest,))
@@ -110,15 +114,14 @@ class Ledger:
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:
-    digest, is_spam, weight, origin, decided, arrived, packed, is_outdated = row[:8]
-    word_ids = _little_endian(packed[: len(packed) & ~3])
-    return Entry(
-        digest, bool(is_spam), weight, origin, decided, arrived, word_ids, bool(is_outdated)
-    )
+    entry = Entry._make(row[: len(Entry._fields)])  # an old format's view adds the rowid
+    return entry._replace(is_spam=bool(entry.is_spam), word_ids=little_endian(entry.word_ids))
 
 
-def _little_endian(ids: Sequence[int] | bytes) -> "array[int]":
-    """To the file's byte order, or from it."""
+def little_endian(ids: Sequence[int] | bytes) -> "array[int]":
+    """To the file's byte order, or from it. A damaged row may end within an id."""
+    if isinstance(ids, bytes):
+        ids = ids[: len(ids) & ~3]
     ordered = array("I", ids)
     if sys.byteorder == "big":
         ordered.byteswap()

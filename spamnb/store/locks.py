@@ -13,6 +13,7 @@ WAL_FILES = ("-wal", "-shm")
 _TURN_FILE, _RUN_FILE = "-lock", "-retrain"
 # A record lock doesn't keep out other threads of its own process.
 _running: dict[str, threading.Lock] = {}
+os.register_at_fork(after_in_child=_running.clear)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import sqlite3
 
 from spamnb.errors import StoreError
+from spamnb.store import senders
 
 APPLICATION_ID = int.from_bytes(b"SPNB")
 
@@ -121,20 +122,45 @@ CREATE TABLE filings (
     PRIMARY KEY (account, digest, trace, arrived, key)
 ) WITHOUT ROWID;
 """
+_FORMAT_3 = """
+ALTER TABLE messages ADD COLUMN sender TEXT NOT NULL DEFAULT '';
+CREATE INDEX messages_by_sender ON messages (sender, is_spam, origin, decided) WHERE sender != '';
+
+CREATE TABLE remembered (
+    digest BLOB PRIMARY KEY,
+    sender TEXT NOT NULL,
+    is_spam INTEGER NOT NULL,
+    origin TEXT NOT NULL,
+    decided REAL NOT NULL,
+    arrived REAL NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX remembered_by_sender ON remembered (sender, is_spam, origin, decided);
+"""
+
 # A reader can't migrate, so it sees an older store through views that shadow its tables.
+_SPAM_FROM_CORRESPONDENTS = """
+CREATE TEMP VIEW remembered AS SELECT x'' AS digest, address AS sender, 1 AS is_spam,
+    'folder' AS origin, 0 AS decided, 0 AS arrived
+    FROM correspondents JOIN words ON word = substr('from:' || address, 1, 48) WHERE spam;
+"""
 _VIEWS = {
-    1: """
-CREATE TEMP VIEW messages AS SELECT *, 1 AS is_outdated, rowid AS rowid FROM main.messages;
+    1: f"""
+CREATE TEMP VIEW messages AS SELECT *, 1 AS is_outdated, '' AS sender, rowid AS rowid
+    FROM main.messages;
 CREATE TEMP VIEW totals AS SELECT revision, spam, ham, words, spam + ham AS unfitted, trained_at,
     0 AS fitted_over, spam AS outdated_spam, ham AS outdated_ham FROM main.totals;
 CREATE TEMP VIEW correspondents AS SELECT '' AS address, 0 AS is_own WHERE 0;
 CREATE TEMP VIEW heartbeat AS SELECT 0 AS time;
 CREATE TEMP VIEW dismissed AS SELECT *, NULL AS is_spam FROM main.dismissed;
-"""
+{_SPAM_FROM_CORRESPONDENTS}""",
+    2: f"""
+CREATE TEMP VIEW messages AS SELECT *, '' AS sender, rowid AS rowid FROM main.messages;
+{_SPAM_FROM_CORRESPONDENTS}""",
 }
 
 # Format N is what the first N scripts make. Released scripts never change: append another.
-MIGRATIONS = [_FORMAT_1, _FORMAT_2]
+MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3]
+FIRST_WITH_SENDERS = 3
 FORMAT = len(MIGRATIONS)
 
 
@@ -161,5 +187,8 @@ def migrate(connection: sqlite3.Connection, version: int) -> None:
     steps = "".join(MIGRATIONS[version:])
     connection.executescript(
         f"BEGIN IMMEDIATE; {steps} PRAGMA application_id = {APPLICATION_ID};"
-        f"PRAGMA user_version = {FORMAT}; COMMIT;"
+        f"PRAGMA user_version = {FORMAT};"
     )
+    if 0 < version < FIRST_WITH_SENDERS:
+        senders.derive_from_words(connection)
+    connection.execute("COMMIT")

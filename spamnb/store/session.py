@@ -11,6 +11,7 @@ from typing import Any
 from spamnb.model.counts import Totals
 from spamnb.store.correspondents import Correspondents
 from spamnb.store.ledger import Entry, Ledger
+from spamnb.store.senders import Senders
 from spamnb.store.words import WordTable
 
 # For fewer messages, numpy takes longer to load than it saves.
@@ -48,6 +49,7 @@ class Session:
         self._has_erased = False
         self.ledger = Ledger(connection)
         self.correspondents = Correspondents(connection)
+        self.senders = Senders(connection)
 
     def add(self, entries: Sequence[Entry], words: Sequence[Collection[str]]) -> None:
         """Count messages that aren't in the ledger. They get their word ids here."""

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 
+from spamnb import forks
 from spamnb.errors import StoreChangedError, StoreError
 from spamnb.settings import IN_MEMORY
 from spamnb.store import files, locks, replicas, schema
@@ -26,6 +27,7 @@ class Store:
         self.path = os.path.realpath(path)
         self._reader = _Link(self.path, writable=False)
         self._writer = _Link(self.path, writable=True)
+        forks.close_before_each(self)
         self._holds_erased_words = False
 
     def exists(self) -> bool:
@@ -33,7 +35,7 @@ class Store:
 
     def create(self) -> None:
         """Make the store, unless it exists."""
-        with files.named_errors(self.path):
+        with forks.held_off, files.named_errors(self.path):
             replicas.refuse_follower(self.path)
             if not self.exists():
                 files.create(self.path)
@@ -75,7 +77,7 @@ class Store:
 
     @contextmanager
     def raw_writing(self) -> Iterator[sqlite3.Connection]:
-        with self._writer.lock, files.named_errors(self.path):
+        with forks.held_off, self._writer.lock, files.named_errors(self.path):
             with self.alone() as connection:
                 connection.execute("BEGIN IMMEDIATE")
             try:
@@ -91,7 +93,7 @@ class Store:
     @contextmanager
     def alone(self) -> Iterator[sqlite3.Connection]:
         """The writer's connection, outside any transaction, while no other writer can start."""
-        with self._writer.lock, files.named_errors(self.path):
+        with forks.held_off, self._writer.lock, files.named_errors(self.path):
             while True:
                 self.create()
                 connection = self._writer.connect()
@@ -107,14 +109,14 @@ class Store:
 
     def close(self) -> None:
         for link in (self._reader, self._writer):
-            with link.lock:
+            with forks.held_off, link.lock:
                 link.close()
 
     def _turn(self) -> AbstractContextManager[None]:
         return locks.turn(self.path)
 
     def _own_link(self) -> AbstractContextManager["_Link"]:
-        return closing(_Link(self.path, writable=False))
+        return _closed_before_a_fork(_Link(self.path, writable=False))
 
     @contextmanager
     def _session_on(self, link: "_Link") -> Iterator[Session]:
@@ -128,7 +130,7 @@ class Store:
 
     @contextmanager
     def _transaction_on(self, link: "_Link") -> Iterator[sqlite3.Connection]:
-        with link.lock, files.named_errors(self.path):
+        with forks.held_off, link.lock, files.named_errors(self.path):
             connection = link.begin()
             try:
                 yield connection
@@ -283,6 +285,12 @@ class _FixedLink(_Link):
 
     def close(self) -> None:
         self.drop_session()
+
+
+@contextmanager
+def _closed_before_a_fork(link: _Link) -> Iterator[_Link]:
+    with forks.held_off, closing(link):
+        yield link
 
 
 def _empty_database() -> sqlite3.Connection:

@@ -62,7 +62,7 @@ def from_index(index: StrPath) -> Iterator[Labelled]:
 def from_table(table: Table) -> Iterator[Labelled]:
     for rows in row_batches(table, needs_label=True):
         for row in rows:
-            if row.text.strip():
+            if row.text.strip() and not row.problem:
                 yield row.is_spam, Described(prepared_row(row), "", row.text[:_SHOWN_CHARS], None)
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from spamnb.engine import learner
-from spamnb.engine.classifier import BLOCKED, Classifier
+from spamnb.engine.classifier import Classifier, Rule
 from spamnb.engine.learner import Lesson
 from spamnb.engine.trust import Trust
 from spamnb.jobs.follow.moves import Appearance
@@ -140,13 +140,13 @@ class Run:
         for appearance, item, before in seen:
             copy, entry = appearance.copy, session.ledger.get(item.digest)
             if entry and (self._reread or entry.is_outdated):
-                stale[item.digest] = item.words
+                stale[item.digest] = item
             decided = entry.decided if entry else session.ledger.dismissal(item.digest).decided
             was_brought = appearance.was_brought(before, entry, decided or 0, signs)
             case = self._case(appearance, item, entry, decided is not None, was_brought)
             if case.in_spam and case.was_called_spam:
-                reason = self._trust.reason(item.to_score().sender, session)
-                case = case._replace(is_blocked=reason == BLOCKED)
+                rule = self._trust.rule(item.to_score(), session)
+                case = case._replace(is_blocked=rule is Rule.BLOCKED)
             action = self._decide(session, case, item)
             if before is None or was_brought:
                 sightings.drop(appearance.accounted_for(was_brought))
@@ -160,7 +160,7 @@ class Run:
             elif action not in due:
                 origin: Origin = "hand" if action == "correct" else "folder"
                 lessons[item.digest] = item.lesson(copy.is_spam, origin, decided=0)
-        learner.refresh(session, {key: words for key, words in stale.items() if key not in lessons})
+        learner.refresh(session, (item for key, item in stale.items() if key not in lessons))
         outcomes = learner.count(session, list(lessons.values()))
         for lesson, outcome in zip(lessons.values(), outcomes, strict=True):
             self._summary.record(lesson.is_spam, outcome)

@@ -142,8 +142,8 @@ class Mailbox:
         source, date = f"{self._title}: {uid}", facts.get(b"INTERNALDATE")
         if not (data := facts.get(b"BODY[]") or facts.get(b"BODY[]<0>")):
             return Skipped(source, VANISHED)
-        if reason := refusal(data):
-            return Skipped(source, reason)
+        if refused := refusal(data):
+            return Skipped(source, refused.reason)
         return Mail(source, data, date.timestamp() if date else time.time(), None)
 
     def _fetch(self, uids: Sequence[int], items: list[str]) -> dict[int, dict[bytes, Any]]:

@@ -1,0 +1,73 @@
+"""What each From address has sent, by the ledger and by the labels that outlive their messages."""
+
+import sqlite3
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spamnb import limits
+from spamnb.store.ledger import Entry, Origin, little_endian
+
+# The second test lets SQLite use an index that leaves out mail with no sender.
+_OF_SENDER = "sender = :sender AND sender != '' AND is_spam = :is_spam"
+
+
+class Remembered(NamedTuple):
+    """The label of a message that isn't in the ledger."""
+
+    digest: bytes
+    sender: str
+    is_spam: bool
+    origin: Origin
+    decided: float
+    arrived: float
+
+
+class Senders:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run = connection.execute
+
+    def has_sent_spam(self, address: str) -> bool:
+        """The filter's own verdicts don't count."""
+        return self._has_any(address, True, "origin IN ('hand', 'folder')")
+
+    def remember(self, label: Remembered) -> None:
+        self._run("INSERT OR REPLACE INTO remembered VALUES (?, ?, ?, ?, ?, ?)", label)
+
+    def outlive(self, entry: Entry) -> None:
+        """Keep what a message that is pruned says of its sender. Ordinary ham says too little."""
+        if entry.sender and (entry.origin == "hand" or (entry.is_spam and entry.origin != "auto")):
+            self.remember(Remembered._make(getattr(entry, name) for name in Remembered._fields))
+
+    def forget(self, digest: bytes, is_spam: bool | None) -> None:
+        query = "DELETE FROM remembered WHERE digest = ? AND is_spam = coalesce(?, is_spam)"
+        self._run(query, (digest, is_spam))
+
+    def remembered(self) -> Iterator[Remembered]:
+        return map(Remembered._make, self._run("SELECT * FROM remembered ORDER BY digest"))
+
+    def _has_any(self, address: str, is_spam: bool, condition: str) -> bool:
+        query = (
+            f"SELECT 1 FROM messages WHERE {_OF_SENDER} AND {condition} UNION ALL "
+            f"SELECT 1 FROM remembered WHERE {_OF_SENDER} AND {condition} LIMIT 1"
+        )
+        return bool(self._run(query, {"sender": address, "is_spam": is_spam}).fetchone())
+
+
+def derive_from_words(connection: sqlite3.Connection) -> None:
+    """Before format 3, a message's sender was only among its words, and cut to their length."""
+    run, size = connection.execute, limits.FEATURE_CHARS
+    whole = {f"from:{it}"[:size]: it for (it,) in run("SELECT address FROM correspondents")}
+    words = run("SELECT id, word FROM words WHERE word GLOB 'from:*'")
+    address_of = {
+        number: whole.get(word) or word.removeprefix("from:")
+        for number, word in words
+        if word in whole or ("@" in word and len(word) < size)
+    }
+    forged = {row[0] for row in run("SELECT id FROM words WHERE word = 'relation:dmarc=fail'")}
+    found = []
+    for row, packed in run("SELECT rowid, word_ids FROM messages") if address_of else ():
+        ids: array[int] = little_endian(packed)
+        if forged.isdisjoint(ids) and (number := next(filter(address_of.get, ids), None)):
+            found.append((address_of[number], row))
+    connection.executemany("UPDATE messages SET sender = ? WHERE rowid = ?", found)
