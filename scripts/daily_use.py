@@ -1,111 +1,125 @@
-"""Play an indexed corpus through real folders and `retrain`, with imperfect readers.
+"""A month of mail through real Maildirs and `retrain`, for readers who do little.
 
-Each simulated day, mail is filtered into Junk or the inbox, the reader deals with it, and `retrain`
-runs. See docs/accuracy.md.
+Each day mail is filtered and filed, `retrain` runs, the reader deals with the mail, and `retrain`
+runs again. See docs/accuracy.md.
 """
 
+import itertools
 import os
 import random
 import time
-from collections.abc import Iterator
-from itertools import islice
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 from unittest.mock import patch
 
 import click
-from common import Corpus, make_maildir, make_maildirs, print_table
+from common import make_maildir, print_table
+from readers import (
+    DAY_SECONDS,
+    DELETED_HAM,
+    READERS,
+    RESCUED_HAM,
+    Month,
+    Outcome,
+    Reader,
+    delivered,
+    month,
+)
 
 from spamnb import Filter
 from spamnb.jobs.evaluate.corpus import read_index
-from spamnb.jobs.evaluate.metrics import Scored, figures
-
-_DAY_SECONDS = 24 * 3600
-_FIRST_HAM, _FIRST_SPAM = 3000, 30
-_STAGES = 3
 
 
-class Reader(NamedTuple):
-    """Shares of the missed spam that is moved to Junk or left read in the inbox; the rest is
-    deleted. Then of the misfiled ham that is rescued, and of Junk that is opened."""
+class Home:
+    def __init__(self, folder: Path, has_unsure: bool) -> None:
+        self.inbox = make_maildir(folder / "Maildir", [])
+        self.junk = make_maildir(self.inbox / ".Junk", [])
+        self.unsure = make_maildir(self.inbox / ".Unsure", []) if has_unsure else self.inbox
+        self.spamnb = Filter(folder / "spamnb.db", config=os.devnull)
+        self._serial = itertools.count()
 
-    moves: float
-    leaves: float
-    rescues: float
-    opens: float
-
-
-READERS = {
-    "moves spam to Junk": Reader(moves=0.9, leaves=0.1, rescues=0.9, opens=0.1),
-    "deletes all spam": Reader(moves=0, leaves=0, rescues=0, opens=0),
-    "leaves a tenth in the inbox": Reader(moves=0, leaves=0.1, rescues=0, opens=0),
-}
-
-
-def play(corpus: Corpus, folder: Path, reader: Reader, per_day: int) -> Iterator[Scored]:
-    """The verdicts on all that follows the mail that the store starts from."""
-    ham = [number for number, (is_spam, _) in enumerate(corpus) if not is_spam]
-    start = min(ham[: _FIRST_HAM + 1][-1], len(corpus) // 2)
-    saved_spam = [each for each in corpus[:start] if each[0]][-_FIRST_SPAM:]
-    junk, inbox = make_maildir(folder / "Junk", []), make_maildir(folder / "Inbox", [])
-    chance, began = random.Random(0), time.time()
-    with Filter(folder / "spamnb.db", config=os.devnull) as spamnb:
-        spamnb.train(
-            *make_maildirs(folder, [*saved_spam, *(c for c in corpus[:start] if not c[0])])
+    def save(self, path: str, is_spam: bool) -> None:
+        number, folder = next(self._serial), self.junk if is_spam else self.inbox
+        _write(
+            folder / f"cur/{number}:2,S", delivered(path, number), time.time() - 40 * DAY_SECONDS
         )
-        spamnb.retrain(junk, inbox)
-        for day, first in enumerate(range(start, len(corpus), per_day)):
-            now = began + day * _DAY_SECONDS
-            for number, (is_spam, path) in enumerate(corpus[first : first + per_day], first):
-                message = Path(path).read_bytes()
-                yield Scored(is_spam, result := spamnb.classify(message))
-                name = _kept_as(reader, is_spam, result.verdict == "spam", chance.random())
-                if name:
-                    file = folder / name.format(number)
-                    file.write_bytes(spamnb.filter(message))
-                    os.utime(file, (now, now))
-            with patch("time.time", return_value=now + 60):
-                spamnb.retrain(junk, inbox)
+
+    def deliver(self, path: str) -> Path:
+        mail = delivered(path, number := next(self._serial))
+        result, folder = self.spamnb.classify(mail), self.inbox
+        if result.verdict == "spam":
+            folder = self.junk
+        elif result.verdict == "unsure" and result.probability > 0.5:
+            folder = self.unsure
+        return _write(folder / f"new/{number}", self.spamnb.filter(mail), time.time())
+
+    def deal_with(self, file: Path, is_spam: bool, reader: Reader, draw: float) -> None:
+        as_read = f"cur/{file.name}:2,S"
+        if not file.parent.parent.samefile(self.inbox):
+            if not is_spam and draw < RESCUED_HAM:
+                file.rename(self.inbox / as_read)
+        elif is_spam and draw < reader.drags:
+            file.rename(self.junk / as_read)
+        elif draw < reader.drags + reader.leaves if is_spam else draw >= DELETED_HAM:
+            file.rename(self.inbox / as_read)
+        else:
+            file.unlink()
+
+    def retrain(self) -> None:
+        self.spamnb.retrain(self.junk, self.inbox)
 
 
-def _kept_as(reader: Reader, is_spam: bool, was_filed: bool, draw: float) -> str | None:
-    in_inbox, in_junk = "Inbox/cur/{}:2,S", "Junk/cur/{}:2,S"
-    if was_filed:
-        if not is_spam and draw < reader.rescues:
-            return in_inbox
-        return in_junk if draw < reader.opens else "Junk/new/{}"
-    if not is_spam or draw < reader.leaves:
-        return in_inbox
-    return in_junk if draw < reader.leaves + reader.moves else None
+def play(mail: Month, reader: Reader, has_unsure: bool) -> Outcome:
+    chance, began, landed = random.Random(0), time.time(), []
+    with TemporaryDirectory() as folder:
+        home = Home(Path(folder), has_unsure)
+        for is_spam, path in mail.saved:
+            home.save(path, is_spam)
+        home.retrain()
+        for day, arriving in enumerate(mail.days, 1):
+            with patch("time.time", return_value=began + day * DAY_SECONDS):
+                files = [(is_spam, home.deliver(path)) for is_spam, path in arriving]
+                home.retrain()
+            with patch("time.time", return_value=began + (day + 0.5) * DAY_SECONDS):
+                for is_spam, file in files:
+                    landed.append((is_spam, file.parent.parent.name))
+                    home.deal_with(file, is_spam, reader, chance.random())
+                home.retrain()
+        home.spamnb.close()
+    return Outcome(*map(landed.count, [(True, "Maildir"), (False, ".Junk"), (False, ".Unsure")]))
+
+
+def _write(file: Path, data: bytes, arrived: float) -> Path:
+    file.write_bytes(data)
+    os.utime(file, (arrived, arrived))
+    return file
+
+
+def _cell(index: Path, reader: Reader, has_unsure: bool, draws: int) -> str:
+    months = (month(read_index(index), seed, saved=(10, 300)) for seed in range(draws))
+    outcomes = [play(each, reader, has_unsure) for each in months]
+    return " / ".join(f"{mean(column):.3g}" for column in zip(*outcomes, strict=True))
 
 
 @click.command()
-@click.argument("index", type=click.Path(True, path_type=Path))
-@click.option("--per-day", default=100, show_default=True)
-@click.option("--days", default=90, show_default=True)
-def main(index: Path, per_day: int, days: int) -> None:
-    """Each cell has a figure for each third of the days."""
-
-    def rows() -> Iterator[list[object]]:
-        for name, reader in READERS.items():
-            with TemporaryDirectory() as folder:
-                verdicts = play(read_index(index), Path(folder), reader, per_day)
-                scored = list(islice(verdicts, per_day * days))
-            size = -(-len(scored) // _STAGES)
-            stages = [scored[start : start + size] for start in range(0, len(scored), size)]
-            got = list(map(figures, stages))
-            called_ham = [sum(s and r.verdict == "ham" for s, r, *_ in stage) for stage in stages]
-            yield [
-                name,
-                ", ".join(f"{each.missed / max(each.spam, 1):.0%}" for each in got),
-                ", ".join(
-                    f"{n / max(g.spam, 1):.1%}" for n, g in zip(called_ham, got, strict=True)
-                ),
-                ", ".join(str(each.misfiled) for each in got),
+@click.argument("indexes", nargs=-1, required=True, type=click.Path(True, path_type=Path))
+@click.option("--draws", default=3, show_default=True)
+def main(indexes: tuple[Path, ...], draws: int) -> None:
+    """Of 300 spam and 600 ham: spam in the inbox / ham in Junk / ham in Unsure."""
+    with ProcessPoolExecutor() as pool:
+        rows = {
+            name + ", with Unsure" * has_unsure: [
+                pool.submit(_cell, index, reader, has_unsure, draws) for index in indexes
             ]
-
-    print_table(("Reader", "Spam in the inbox", "Spam called Ham", "Ham misfiled"), rows())
+            for has_unsure in (False, True)
+            for name, reader in READERS.items()
+        }
+        print_table(
+            ["The reader", *(index.resolve().parent.name for index in indexes)],
+            ([name, *(each.result() for each in cells)] for name, cells in rows.items()),
+        )
 
 
 if __name__ == "__main__":

@@ -6,8 +6,15 @@ from typing import NamedTuple
 
 from spamnb.errors import SettingsError, refuse_unknown, with_underscores
 
-_KINDS: dict[str, type] = {"port": int, "newest": int, "starttls": bool, "archives": list}
+_KINDS: dict[str, type] = {
+    **dict.fromkeys(("port", "newest", "daily_megabytes"), int),
+    **dict.fromkeys(("junk", "trash", "sent", "archives", "inboxes"), list),
+    "starttls": bool,
+}
 _KIND_NAMES = {int: "a whole number", bool: "true or false", list: "a list of names", str: "text"}
+
+
+_LEAST_MEGABYTES = 3
 
 
 class Account(NamedTuple):
@@ -20,11 +27,14 @@ class Account(NamedTuple):
     ca_file: str | None = None
     password_command: str | None = None
     token_command: str | None = None
-    junk: str | None = None
-    trash: str | None = None
-    sent: str | None = None
+    junk: tuple[str, ...] = ()
+    trash: tuple[str, ...] = ()
+    sent: tuple[str, ...] = ()
     archives: tuple[str, ...] | None = None
     newest: int = 3000
+    inboxes: tuple[str, ...] = ()
+    unsure: str | None = None
+    daily_megabytes: int = 1000
 
     @property
     def name(self) -> str:
@@ -55,19 +65,22 @@ def _account(table: object, folder: str, general_keys: Collection[str]) -> Accou
     refuse_unknown(values, Account._fields, "key under [[imap]]:")
     for key, value in values.items():
         kind = _KINDS.get(key, str)
+        if kind is list and type(value) is str:
+            value = [value]
         texts = value if type(value) is list else [value] * (kind is str)
         if type(value) is not kind or not all(
             type(t) is str and t and "\0" not in t for t in texts
         ):
             raise SettingsError(f"[[imap]]: {key} must be {_KIND_NAMES[kind]}")
+        values[key] = tuple(value) if type(value) is list else value
     if not {"host", "user"} <= values.keys():
         raise SettingsError("[[imap]] needs host and user")
     if ("password_command" in values) == ("token_command" in values):
         raise SettingsError("[[imap]] needs either password_command or token_command")
     if not 0 < values.get("port", 1) < 1 << 16 or values.get("newest", 0) < 0:
         raise SettingsError("[[imap]]: port must be 1 to 65535, and newest zero or more")
+    if values.get("daily_megabytes", _LEAST_MEGABYTES) < _LEAST_MEGABYTES:
+        raise SettingsError(f"[[imap]]: daily_megabytes must be at least {_LEAST_MEGABYTES}")
     if "ca_file" in values:
         values["ca_file"] = os.path.join(folder, os.path.expanduser(values["ca_file"]))
-    if "archives" in values:
-        values["archives"] = tuple(values["archives"])
     return Account(**values)

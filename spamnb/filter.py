@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from spamnb.engine.learner import Outcome
     from spamnb.jobs.evaluate.run import Evaluation
     from spamnb.jobs.history import Delivered
-    from spamnb.jobs.imap.run import Report
+    from spamnb.jobs.imap.report import Report
     from spamnb.jobs.status import Status
     from spamnb.jobs.summary import Summary
     from spamnb.jobs.train import Progress
@@ -164,8 +164,9 @@ class Filter:
         key, reading = digest_and_reading(message)
         now = time.time()
         origin: Any = "auto" if automatic else "hand"
+        decided = 0 if automatic else now
         lesson = learner.Lesson(
-            key, reading.features, means_spam(label), origin, now, now, reading.sender
+            key, reading.features, means_spam(label), origin, decided, now, reading.sender
         )
         with self._store.writing() as session:
             return learner.learn(session, lesson)
@@ -252,19 +253,36 @@ class Filter:
         return summary
 
     def imap(
-        self, *, dry_run: bool = False, watch: bool = False, progress: FetchProgress | None = None
+        self,
+        *,
+        dry_run: bool = False,
+        watch: bool = False,
+        undo: bool = False,
+        days: float | None = None,
+        progress: FetchProgress | None = None,
+        insist: bool = False,
     ) -> Iterator[Report]:
-        """Filter each IMAP account as its report is asked for. With `watch`, they never end."""
+        """Filter each IMAP account as its report is asked for. With `watch`, they never end.
+
+        `undo` puts back what the last run moved, or what all in so many `days` did. `insist` tries
+        a password however often it has been refused.
+        """
         from spamnb.jobs.imap.run import Job
         from spamnb.jobs.imap.watch import watch as keep_watching
 
-        if not self.settings.imap:
+        if not (accounts := self.settings.imap):
             path = self.settings.config or "~/.config/spamnb/config.toml"
             raise SettingsError(
                 f"no account: add [[imap]] with host, user and password_command to {path}"
             )
-        job, accounts = Job(self._store, self, dry_run, progress), self.settings.imap
-        return keep_watching(job, accounts) if watch else map(job.once, accounts)
+        if (watch and (undo or dry_run)) or (days is not None and not undo):
+            raise SettingsError(
+                "--watch goes with neither --undo nor --dry-run; --days needs --undo"
+            )
+        job = Job(self._store, self, dry_run, progress, insist and not watch)
+        if undo:
+            return job.undo(accounts, days)
+        return keep_watching(job, accounts) if watch else job.filter(accounts)
 
     def evaluate(
         self,

@@ -218,6 +218,8 @@ def _read_config(path: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{path}: {error}") from error
     table = with_underscores(table, path)
+    for key in table.keys() & {"unsure", "inboxes", "junk", "archives"}:
+        raise SettingsError(f"{path}: {key} is an account's setting: move its line below [[imap]]")
     refuse_unknown(table, tuple(_FILE_KEYS), f"key in {path}:")
     return {key: _config_value(path, key, value) for key, value in table.items()}
 

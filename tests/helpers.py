@@ -18,6 +18,8 @@ from synthetic import message
 ROOT = Path(__file__).parent.parent
 BOGOFILTER = f"{SPAMNB}-bogofilter"
 SPAM, HAM, STRANGE = message("spam", 9000), message("ham", 9000), b"Subject: zz\n\nzz yy\n"
+# To a trained store, this is more likely spam than not, but short of Spam.
+DOUBTFUL = b"From: new@example.com\nTo: reader@example.net\n\nword1 word2 offer1 offer2 offer3\n"
 DAY = 24 * 3600
 # Only something that hangs takes so long, on any machine.
 PATIENCE = int(os.environ.get("SPAMNB_PATIENCE", 600))

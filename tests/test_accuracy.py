@@ -4,10 +4,13 @@ from pathlib import Path
 
 import pytest
 from compare import measure
+from daily_use import play
 from disguises import shares_called_spam
 from habits import habits, in_bulk, one_by_one, score
 from helpers import corpus
 from padding import UNSEEN
+from readers import READERS, month
+from untidy import untidy_start
 
 from spamnb import Filter
 from spamnb.jobs.evaluate.corpus import read_index
@@ -53,6 +56,16 @@ def test_training_habits(mail):
     assert got["30 spam and all the ham"].missed <= 1.2 * 263
 
 
+def test_untidy_folders(mail):
+    tidy, untidy = (untidy_start(mail, strays, draws=2) for strays in (0, 50))
+    assert untidy.missed <= 1.25 * tidy.missed and max(tidy.misfiled, untidy.misfiled) <= 8
+
+
+def test_a_reader_who_only_deletes(mail):
+    outcome = play(month(mail, 0, saved=(10, 300)), READERS["deletes spam"], has_unsure=False)
+    assert outcome.spam_in_inbox <= 75 and outcome.ham_in_junk <= 4
+
+
 def test_corrections_of_real_mail_get_their_verdict(mail):
     with Filter(":memory:") as spamnb:
         in_bulk(spamnb, mail[:2000])
@@ -70,7 +83,7 @@ def test_no_score_depends_on_the_cutoff(mail, spamnb):
 
 
 def outcome(mail):
-    """Scores with little spam and some corrections, and then with little ham."""
+    """Scores with little spam and some corrections, with little ham, and with untidy ham."""
     spam, ham = ([each for each in mail[1000:2000] if each[0] == kind] for kind in (True, False))
     with Filter(":memory:") as spamnb:
         in_bulk(spamnb, spam[:2] + ham[:400])
@@ -83,11 +96,15 @@ def outcome(mail):
     with Filter(":memory:") as spamnb:
         in_bulk(spamnb, spam[:60] + ham[:3])
         scored += score(spamnb, mail[2000:2010])
+    with Filter(":memory:") as spamnb:
+        in_bulk(spamnb, spam[:60] + ham[:400] + [(False, path) for _, path in spam[60:90]])
+        scored += score(spamnb, mail[2000:2060])
     return [each.result.log_odds for each in scored]
 
 
 SWITCHED_OFF = {
     **dict.fromkeys(["bayes_share", "rarity", "margin", "replays", "max_push"], 0),
+    **{"trial_push": 99, "suspect_from": 99},
     **dict.fromkeys(["smoothing", "floor", "aside_share", "emphasis", "damping"], 1),
     **{"stretch_penalty": 0, "stretch_from": -99},
     **{"slope": 1, "centre": 0, "imbalance": 0, "least_share": 1e-9, "scarcity": 0},

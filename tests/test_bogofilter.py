@@ -93,7 +93,7 @@ def test_update_never_overrides_a_person(trained):
     ours("-u", input=HAM, status=1), ours("-u", input=STRANGE, status=2)
     assert counts(trained) == (60, 61)
     trained.learn(SPAM, "ham"), trained.forget(HAM)
-    ours("-u", "-o", "0,0", input=SPAM), ours("-u", input=HAM, status=1)
+    ours("-u", "-o", "0,0", input=SPAM, status=1), ours("-u", input=HAM, status=1)
     assert counts(trained) == (60, 61)
 
 

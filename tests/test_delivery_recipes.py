@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from helpers import HAM, ROOT, SPAM, SPAMNB, STRANGE, maildir, needs, run, write
+from helpers import DOUBTFUL, HAM, ROOT, SPAM, SPAMNB, STRANGE, maildir, needs, run, write
 
 FRIENDLY = b"From: A Friend <friend@example.org>\n" + SPAM.partition(b"\n")[2]
 
@@ -66,4 +66,7 @@ def test_unsure_mail_can_be_filed_apart(deliver):
     recipe = deliver.home / "recipe"
     recipe.write_text(recipe.read_text().replace("\n#: ", "\n"))
     maildir(deliver.home / "Maildir" / ".Unsure")
-    assert [deliver(mail)[0] for mail in (SPAM, HAM, STRANGE)] == [".Junk", "Maildir", ".Unsure"]
+    landed = [deliver(mail)[0] for mail in (SPAM, HAM, STRANGE, DOUBTFUL)]
+    assert landed == [".Junk", "Maildir", "Maildir", ".Unsure"]
+    write(deliver.home / ".local/share/spamnb/spamnb.db", b"broken" * 99)
+    assert deliver(DOUBTFUL)[0] == "Maildir"

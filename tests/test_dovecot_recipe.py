@@ -5,7 +5,7 @@ import shutil
 import smtplib
 
 import pytest
-from helpers import HAM, OWNER, SPAM, STRANGE, counts, needs, run, write
+from helpers import DOUBTFUL, HAM, OWNER, SPAM, STRANGE, counts, needs, run, write
 from recipes import (
     PASSWORD,
     RECIPES,
@@ -74,7 +74,7 @@ def account(public, public_spamnb, trained_original):
     with dovecot(config, port):
         with smtplib.LMTP(str(public / "run" / "lmtp")) as lmtp:
             for user in (FIRST, SECOND):
-                for mail in (SPAM, HAM, STRANGE):
+                for mail in (SPAM, HAM, STRANGE, DOUBTFUL):
                     lmtp.sendmail("a@example.org", user, crlf(mail))
         yield lambda user: Account(port, db, user)
     assert "Error" not in (public / "log").read_text()
@@ -84,14 +84,15 @@ def test_it_filters_and_learns_from_each_persons_moves(account):
     first, second = account(FIRST), account(SECOND)
     assert (first.imap.select("INBOX")[1], first.imap.select("Junk")[1]) == ([b"2"], [b"1"])
     assert b"X-Spamnb: Spam" in first.fetch("1") and first.fetch("1").endswith(crlf(SPAM))
-    first.imap.select("INBOX")
-    assert first.imap.search(None, "KEYWORD", "$Unsure")[1] == [b"2"]
+    assert first.imap.select("Unsure")[1] == [b"1"] and first.fetch("1").endswith(crlf(DOUBTFUL))
     first.carry("MOVE", "INBOX", "2", "Junk")
     assert first.learnt() == (1, 0)
     first.carry("MOVE", "Junk", "2", "INBOX")
     assert (first.learnt(), second.learnt()) == ((0, 1), (0, 0))
     second.carry("MOVE", "INBOX", "1", "Junk")
     assert (first.learnt(), second.learnt()) == ((0, 1), (1, 0))
+    second.carry("MOVE", "Unsure", "1", "INBOX")
+    assert second.learnt() == (1, 1)
 
 
 @pytest.mark.parametrize("verb", ["COPY", "APPEND"])

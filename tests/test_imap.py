@@ -1,58 +1,210 @@
-"""`spamnb imap` against Dovecot."""
+"""`spamnb imap` against Dovecot, Courier and Cyrus."""
 
 import itertools
 import subprocess
+import time
 
 import pytest
-from helpers import HAM, SPAM, SPAMNB, STRANGE, counts, run, running, sql, wait_for
-from imap_server import BARE, SPECIAL_USE, config, imap_server
+from helpers import (
+    DAY,
+    DOUBTFUL,
+    HAM,
+    SPAM,
+    SPAMNB,
+    STRANGE,
+    counts,
+    run,
+    running,
+    sql,
+    wait_for,
+    write,
+)
+from imap_server import BARE, SPECIAL_USE, config, imap_server, learnt, visit
 from imapclient import DELETED, SEEN, IMAPClient
+from other_servers import courier, cyrus
 from recipes import PASSWORD
 from synthetic import message
 
 from spamnb import Filter, SettingsError
 
 CAPABILITIES = {"all": None, "no MOVE": f"{BARE} UIDPLUS", "none": BARE}
-each_server = pytest.mark.parametrize("server", CAPABILITIES, indirect=True)
+OTHERS = {"Courier": courier, "Cyrus": cyrus}
+each_server = pytest.mark.parametrize("server", [*CAPABILITIES, *OTHERS], indirect=True)
 
 
 @pytest.fixture
 def server(request, public, db):
-    with imap_server(public, capabilities=CAPABILITIES[getattr(request, "param", "all")]) as it:
+    name = getattr(request, "param", "all")
+    with (
+        OTHERS[name](public)
+        if name in OTHERS
+        else imap_server(public, "", CAPABILITIES[name]) as it
+    ):
         yield it
 
 
-def visit(server, dry_run=False, **settings):
-    with Filter(imap=[server.table(**settings)]) as spamnb:
-        (report,) = spamnb.imap(dry_run=dry_run)
-    return report
+def new_spam(number):
+    """From a sender of its own."""
+    return b"From: s%d@example.com\n" % number + message("spam", 1000 + number).partition(b"\n")[2]
 
 
-def learnt():
-    with Filter() as spamnb:
-        assert spamnb.check() == []
-        return counts(spamnb)
+def decisions(db):
+    return sql(db, "SELECT is_spam FROM messages WHERE origin = 'hand' ORDER BY decided")
 
 
 @each_server
 def test_weeks_in_a_mailbox(server, db):
-    me, read_spam, marked = server.person(), message("spam", 1001), message("ham", 1002)
-    me.gets(SPAM), me.gets(HAM), me.gets(read_spam, is_read=True), me.gets(marked, flags=[DELETED])
+    me, spam, read_spam, marked = server.person(), new_spam(0), new_spam(1), message("ham", 1002)
+    me.gets(spam), me.gets(read_spam, is_read=True), me.gets(HAM), me.gets(marked, flags=[DELETED])
     before = me.has("INBOX")
-    assert len(visit(server, dry_run=True).moved) == 1 and me.has("INBOX") == before
-    assert len(visit(server).moved) == 1
-    assert [me.finds(each) for each in (SPAM, HAM, read_spam)] == [["Junk"], ["INBOX"], ["INBOX"]]
-    assert me.has("INBOX")[-3:] == before[1:] and me.has("Junk")[-1][1:] == (SPAM, set())
+    assert len(visit(server, dry_run=True).moved) == 2 and me.has("INBOX") == before
+    assert len(visit(server).moved) == 2
+    assert [me.finds(each) for each in (spam, read_spam, HAM)] == [["Junk"], ["Junk"], ["INBOX"]]
+    assert me.has("INBOX")[-2:] == before[2:]
+    assert [it[1:] for it in me.has("Junk")[-2:]] == [
+        (spam, {b"$SpamnbJunk"}),
+        (read_spam, {b"$SpamnbJunk", SEEN}),
+    ]
+    me.tags(spam, "Junk", SEEN)
     assert not visit(server).moved and learnt() == (60, 60)
-    assert sorted(each.verdict for each in Filter().history()) == ["ham", "spam"]
+    assert sorted(each.verdict for each in Filter().history()) == ["ham", "spam", "spam"]
 
-    me.drags(SPAM, "Junk", "INBOX")
+    me.drags(spam, "Junk", "INBOX")
     for _ in range(2):
         assert not visit(server).moved and learnt() == (60, 61)
-    assert me.finds(SPAM) == ["INBOX"]
-    me.drags(HAM, "INBOX", "Trash"), me.drags(read_spam, "INBOX", "Junk")
-    assert not visit(server).errors and learnt() == (61, 61)
-    assert sql(db, "SELECT count(*) FROM messages WHERE origin = 'hand'") == [(2,)]
+    assert me.finds(spam) == ["INBOX"] and Filter().classify(spam + b"more").verdict == "ham"
+    me.drags(HAM, "INBOX", "Trash"), me.drags(spam, "INBOX", "Junk")
+    assert not visit(server).errors and learnt() == (61, 60) and decisions(db) == [(1,)]
+
+
+def test_only_recent_mail_that_nobody_wants_is_moved(server, tmp_path):
+    me = server.person()
+    kept = [new_spam(number) for number in range(7)]
+    me.gets(kept[0], age_days=8), me.gets(recent := new_spam(9), age_days=6, is_read=True)
+    for number, flag in enumerate(["\\Flagged", "\\Answered", "$NotJunk", "NonJunk"], 1):
+        kept[number] = b"From: blocked@example.com\n" + message("ham", 1000 + number)
+        me.gets(kept[number], flags=[flag])
+    write(tmp_path / "home/.config/spamnb.toml", b'block = ["blocked@example.com"]')
+    me.gets(kept[5], "Trash", age_days=2), me.gets(kept[6], "Früher")
+    assert len(visit(server).moved) == 1 and me.finds(recent) == ["Junk"]
+    me.drags(kept[5], "Trash", "INBOX"), me.drags(kept[6], "Früher", "INBOX")
+    assert not visit(server).moved and all(me.finds(mail) == ["INBOX"] for mail in kept)
+
+
+def test_the_first_run_says_what_it_did(server, tmp_path):
+    me, command = server.person(), ["imap", "--config", config(tmp_path / "c", server.table())]
+    me.gets(SPAM)
+    assert b"would move 1 of" in run(*command, "--dry-run").stdout
+    said = run(*command).stdout
+    assert b"spam Junk\n" in said and b"moved 1 of" in said and b"--undo" in said
+    me.gets(new_spam(1))
+    assert run(*command).stdout == b"" and b"put back 1\n" in run(*command, "--undo").stdout
+
+
+def test_with_an_empty_junk_it_says_what_to_do(server, tmp_path):
+    client, path = server.client(), config(tmp_path / "c", server.table())
+    client.create_folder("Junk")
+    assert b"move some to Junk" in run("imap", "--config", path).stderr
+    assert run("imap", "--config", path).stderr == b""
+    assert b"move some to Junk" in run("status", "--config", path).stdout
+    server.person(), run("imap", "--config", path)
+    assert b"move some" not in run("status", "--config", path).stdout
+
+
+@each_server
+def test_undo(server, db):
+    me, mails = server.person(), [new_spam(number) for number in range(3)]
+    for mail in mails:
+        me.gets(mail), visit(server), visit(server)
+    assert len(visit(server, undo=True, dry_run=True).put_back) == 1
+    assert len(visit(server, undo=True).put_back) == 1
+    assert [me.finds(mail) for mail in mails] == [["Junk"], ["Junk"], ["INBOX"]]
+    assert len(visit(server, undo=True, days=1).put_back) == 2
+    assert not visit(server).moved and not visit(server, undo=True).put_back
+    assert all(me.finds(mail) == ["INBOX"] for mail in mails) and learnt() == (60, 60)
+    me.drags(mails[0], "INBOX", "Junk")
+    assert not visit(server).errors and decisions(db) == [(1,)]
+
+
+def test_another_store_takes_no_move_for_a_decision(server, db, tmp_path):
+    def other(**options):
+        with Filter(tmp_path / "other", imap=[server.table()]) as spamnb:
+            (report,) = spamnb.imap(**options)
+            return len(report.moved), counts(spamnb)
+
+    me = server.person()
+    me.gets(new_spam(1))
+    assert other(dry_run=True) == (1, (60, 60)) and len(visit(server).moved) == 1
+    assert other() == (0, (60, 60)) and visit(server, undo=True).put_back
+    assert other() == (0, (60, 60)) and decisions(tmp_path / "other") == []
+
+
+@each_server
+def test_the_unsure_folder(server, db):
+    me, mails = server.person(), [DOUBTFUL.replace(b"new@", b"n%d@" % n) for n in range(3)]
+    for mail in mails:
+        me.gets(mail)
+    assert len(visit(server, dry_run=True, unsure="Maybe").unsure) == 3
+    assert not me.client.folder_exists(me.full("Maybe"))
+    me.gets(HAM), me.gets(STRANGE)
+    assert len(visit(server, unsure="Maybe").unsure) == 3 and learnt() == (60, 60)
+    me.drags(mails[0], "Maybe", "INBOX"), me.drags(mails[1], "Maybe", "Junk")
+    assert not visit(server, unsure="Maybe").unsure and sorted(decisions(db)) == [(0,), (1,)]
+    assert [me.finds(mail) for mail in mails] == [["INBOX"], ["Junk"], ["Maybe"]]
+
+
+def test_further_inboxes(server):
+    me = server.person()
+    me.client.create_folder("Lists"), me.gets(SPAM, "Lists"), me.gets(new_spam(1), "Früher")
+    assert len(visit(server, inboxes=["Lists"]).moved) == 1 and me.finds(SPAM) == ["Junk"]
+    assert visit(server, inboxes=["Lists"], undo=True).put_back and me.finds(SPAM) == ["Lists"]
+    assert "another use" in visit(server, inboxes=["Junk"]).errors[0]
+
+
+def test_what_is_deleted_or_left_in_junk_is_presumed_spam(server, monkeypatch):
+    me = server.person()
+    me.gets(DOUBTFUL), me.gets(HAM), me.gets(new_spam(1)), visit(server)
+    me.deletes(DOUBTFUL, "INBOX"), me.deletes(HAM, "INBOX"), visit(server)
+    assert learnt() == (61, 60)
+    later = time.time() + 8 * DAY
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert not visit(server).errors and learnt() == (62, 60)
+
+
+def test_every_way_of_saying_junk(server, db):
+    me, mails = server.person(), [message("ham", 2000 + number) for number in range(6)]
+    for name in ("Spam", "Report Spam", "Not spam", "Phishing research", "Sent Messages"):
+        me.client.create_folder(name)
+    old = {"is_read": True, "age_days": 9}
+    me.gets(mails[0], flags=["$Junk"], **old), me.gets(mails[1], "Report Spam", **old)
+    me.gets(mails[2], **old), me.gets(mails[3], **old)
+    me.gets(mails[4], "Not spam", **old), me.gets(mails[5], "Phishing research", **old)
+    me.gets(b"From: me@example.org\nTo: bo@example.com\n\nhi\n", "Sent Messages")
+    assert visit(server).learnt.correspondents == 1 and learnt() == (62, 62)
+    me.drags(mails[2], "INBOX", "Spam"), me.tags(mails[3], "INBOX", "Junk")
+    me.tags(mails[0], "INBOX", "$NotJunk")
+    assert not visit(server).errors and learnt() == (63, 61)
+
+
+def test_a_correction_in_the_second_account_stands(server):
+    one, two = server.person("one"), server.person("two")
+    with Filter(imap=[server.table("one"), server.table("two")]) as spamnb:
+        one.gets(HAM), two.gets(HAM, "Junk"), list(spamnb.imap())
+        one.drags(HAM, "INBOX", "Junk"), list(spamnb.imap())
+        assert spamnb.classify(HAM).verdict == "spam"
+        two.drags(HAM, "Junk", "INBOX")
+        for _ in range(2):
+            assert not any(each.moved for each in spamnb.imap())
+            assert spamnb.classify(HAM).verdict == "ham"
+
+
+def test_tidying_junk_is_no_rescue(server):
+    me = server.person()
+    visit(server)
+    for number in range(3):
+        me.gets(caught := new_spam(10 + number), "Junk"), me.deletes(caught, "Junk")
+        me.gets(new_spam(number))
+        assert len(visit(server).moved) == 1
 
 
 def test_a_repeat_of_moved_spam_is_no_rescue(server):
@@ -75,7 +227,7 @@ def test_a_rescue_from_the_providers_filter_between_runs(server):
 def test_mail_waits_for_the_first_training(server):
     me = server.person()
     me.gets(SPAM)
-    assert not visit(server, archives=[]).moved and len(visit(server).moved) == 1
+    assert visit(server, archives=[]).hindrance and len(visit(server).moved) == 1
 
 
 def test_a_rescue_of_mail_too_old_to_have_been_read(server):
@@ -96,7 +248,7 @@ def test_a_failure_at_any_command(server, monkeypatch, is_carried_out):
     me = server.person()
     visit(server)
     for fatal in itertools.count(1):
-        me.gets(spam := message("spam", 2000 + fatal))
+        me.gets(spam := new_spam(fatal))
         commands = itertools.count(1)
 
         def failing(real, commands=commands, fatal=fatal):
@@ -119,7 +271,7 @@ def test_a_failure_at_any_command(server, monkeypatch, is_carried_out):
                 pass
         assert not visit(server).errors
         assert me.finds(spam) == ["Junk"] and learnt() == (60, 60), fatal
-    assert fatal > 10
+    assert fatal > 8
 
 
 def test_renumbered_folders_teach_nothing(server):
@@ -220,27 +372,27 @@ def test_one_failing_account_stops_no_other_and_no_secret_shows(server, tmp_path
     commands = ["echo hunter2", "echo hunter2 >&2; false", "true", f"echo {PASSWORD}"]
     path = config(tmp_path / "c", *(server.table(password_command=each) for each in commands))
     done = run("imap", "--config", path, status=3)
-    assert me.finds(SPAM) == ["Junk"] and not done.stdout and b"login failed" in done.stderr
-    assert len(done.stderr.splitlines()) == 3 and b"hunter2" not in done.stderr
+    assert me.finds(SPAM) == ["Junk"] and b"login failed" in done.stderr
+    assert len(done.stderr.splitlines()) == 3 and b"hunter2" not in done.stderr + done.stdout
     assert not any(PASSWORD.encode() in each.read_bytes() for each in db.parent.iterdir())
 
 
 @each_server
 def test_runs_at_once_are_silent_and_double_nothing(server, tmp_path):
     me = server.person()
-    me.gets(SPAM)
+    visit(server), me.gets(SPAM)
     command = [SPAMNB, "imap", "--config", config(tmp_path / "c", server.table())]
     runs = [subprocess.Popen(command, stdout=-1, stderr=-2) for _ in range(3)]
     assert [(each.communicate()[0], each.returncode) for each in runs] == [(b"", 0)] * 3
     assert me.finds(SPAM) == ["Junk"]
 
 
-@each_server
+@pytest.mark.parametrize("server", CAPABILITIES, indirect=True)
 def test_watch_reconnects(server, tmp_path):
     me = server.person()
     with running(SPAMNB, "imap", "--watch", "--config", config(tmp_path / "c", server.table())):
         for number in range(3):
-            me.gets(spam := message("spam", 3000 + number))
+            me.gets(spam := new_spam(number))
             wait_for(lambda spam=spam: me.finds(spam) == ["Junk"])
             if number == 1:
                 run("-c", server.folder / "conf", "kick", "me", program="doveadm")

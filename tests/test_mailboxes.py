@@ -10,6 +10,7 @@ from helpers import HAM, SPAM, counts, json_lines, maildir, mbox, needs, run, wr
 from synthetic import message, messages
 
 from spamnb import MailboxError
+from spamnb.sources.flags import header_flags
 from spamnb.sources.roles import role_of_folder
 
 FROM_LINE = b"From a@example.org Mon Mar  3 09:00:00 2025\n"
@@ -171,10 +172,25 @@ def test_names_that_are_not_ham(name):
 
 @pytest.mark.parametrize(
     "name",
-    ["INBOX", "spamassassin-users", "Not spam", "Robin", "Sent", "Bin Wang", "Draft contracts"],
+    ["INBOX", "Junkers", "Robin", "Sent", "Bin Wang", "Draft contracts"],
 )
 def test_names_that_are_ham(name):
     assert role_of_folder(name) in (None, "sent")
+
+
+@pytest.mark.parametrize(
+    ("names", "role"),
+    [
+        (
+            "Report Spam, LearnAsSpam, .sa-learn-spam, missedspam, Report phishing, Spam melden",
+            "junk",
+        ),
+        ("Not spam, Junk/False positives, .Spam.Ham, learn-nonspam, Report Not Junk", "not junk"),
+        ("spamassassin-users, Phishing, Junk food", "about junk"),
+    ],
+)
+def test_names_that_mention_spam_are_never_ham(names, role):
+    assert {role_of_folder(name) for name in names.split(", ")} == {role}
 
 
 def test_walking_for_ham_skips_junk_and_lists_what_it_took(db, tmp_path):
@@ -318,13 +334,13 @@ def test_takeout_labels_are_decoded(spamnb, tmp_path):
         "=?UTF-8?B?0KHQv9Cw0Lws0J7RgtC60YDRi9GC0YvQtQ==?=",
         "Opened,\n Papierkorb",
         "=?UTF-8?Q?Recibidos,No_le=C3=ADdos?=",
-        'Inbox,"Bills, trash",Spam research',
+        'Inbox,"Bills, trash",Research',
     ]
     mails = [f"X-Gmail-Labels: {x}\n".encode() + message("ham", n) for n, x in enumerate(labels)]
     box = write(tmp_path / "All mail.mbox", mbox(mails))
     summary = spamnb.retrain(ham=box)
-    assert (summary.new, summary.waiting, len(summary.skipped)) == (1, 1, 2)
-    assert spamnb.train(ham=box).new == 1
+    assert (summary.new, len(summary.skipped)) == (2, 2)
+    assert [header_flags(mail).read for mail in mails[2:]] == [False, True]
 
 
 @pytest.mark.parametrize("names", [(".Work", ".Work.Old", ".Sent"), ("Work", "Work/Old", "A/Sent")])

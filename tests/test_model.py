@@ -109,6 +109,7 @@ def test_folder_order_changes_nothing(tmp_path):
 def test_a_correction_sticks(trained, looks, taught):
     for mail in messages(looks, 8, start=500):
         trained.learn(mail, taught)
+        assert (trained.classify(mail).probability > 0.987) == (taught == "spam")
         assert trained.classify(mail).verdict == taught
 
 
@@ -165,6 +166,33 @@ def test_a_correction_outlasts_training_on_its_look_alikes(trained, tmp_path):
         trained.learn(mail, "spam")
     trained.train(ham=maildir(tmp_path / "inbox", unwanted + messages("ham", 200, start=600)))
     assert {trained.classify(mail).verdict for mail in unwanted} == {"spam"}
+
+
+def doubted(spamnb):
+    spamnb.export(text := io.StringIO())
+    return text.getvalue().count("\ndoubted ")
+
+
+def test_spam_among_presumed_ham_gets_no_weight_whenever_it_came(tmp_path):
+    folders = {"spam": messages("spam", 60), "ham": messages("ham", 200)}
+    spam, ham = (maildir(tmp_path / name, mails) for name, mails in folders.items())
+    strays = [b"From: %d@example.com\n" % n + message("spam", 100 + n)[1:] for n in range(10)]
+    untidy = maildir(tmp_path / "untidy", strays)
+    with Filter(":memory:") as early, Filter(":memory:") as late, Filter(":memory:") as copy:
+        early.train(ham=untidy), early.train(spam, ham)
+        late.train(spam, ham), late.train(ham=untidy)
+        assert scores(early) == scores(late) and doubted(early) == 10
+        assert min(late.classify(mail).probability for mail in messages("spam", 20, 800)) > 0.987
+        late.learn(strays[0], "ham")
+        assert doubted(late) == 9 and late.classify(strays[0]).verdict == "ham"
+        late.export(text := io.StringIO()), copy.import_(io.StringIO(text.getvalue()))
+        assert doubted(copy) == 9 and scores(copy) == scores(late)
+
+
+def test_one_stray_in_a_large_store_is_doubted_at_once(spamnb, tmp_path):
+    spamnb.train(*(maildir(tmp_path / label, messages(label, 200)) for label in ("spam", "ham")))
+    spamnb.train(ham=maildir(tmp_path / "stray", [b"From: a@example.com\n" + SPAM[1:]]))
+    assert doubted(spamnb) == 1 and spamnb.classify(SPAM).verdict == "spam"
 
 
 def test_correcting_what_a_folder_has_taught_changes_the_verdict(trained, tmp_path):

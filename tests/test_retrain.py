@@ -35,6 +35,15 @@ def follow(spamnb, junk, inbox):
     return once
 
 
+@pytest.fixture
+def skip_days(monkeypatch):
+    def skip(days):
+        clock = time.time
+        monkeypatch.setattr(time, "time", lambda: clock() + days * DAY)
+
+    return skip
+
+
 def append(path, data):
     with open(path, "ab") as file:
         file.write(data)
@@ -122,7 +131,9 @@ def test_ham_waits_until_old_and_read(follow, inbox, monkeypatch):
 
 
 def test_mbox_and_mh_say_what_is_read(follow, tmp_path):
-    box = write(tmp_path / "box", mbox([b"Status: O\n" + HAM, message("ham", 1)]))
+    old = mbox([b"Status: O\n" + HAM, message("ham", 1)])
+    recently = time.asctime(time.localtime(time.time() - 5 * DAY)).encode()
+    box = write(tmp_path / "box", old.replace(b"Thu Jan  1 00:00:00 2015", recently))
     mh = write(tmp_path / "mh" / "1", message("ham", 2), age_days=5).parent
     write(mh / ".mh_sequences", b"unseen: 1-3\n")
     assert follow([box, mh]) == (0, 1)
@@ -135,12 +146,97 @@ def test_mbox_and_mh_say_what_is_read(follow, tmp_path):
     "mark",
     [MARKED, b"X-Bogosity: Spam, tests=bogofilter\n", b"X-Spam-Status: Yes, tests=SPAMNB_SPAM\n"],
 )
-def test_its_own_verdicts_wait_until_read(follow, junk, mark):
-    marked = write(junk / "new" / "a", mark + SPAM, age_days=30)
+def test_its_own_verdicts_wait_a_week_read_or_not(follow, db, junk, mark, skip_days):
+    marked = write(junk / "new" / "a", mark + SPAM)
     write(junk / "new" / "b", b"X-Spamnb: Unsure\n" + message("spam", 1))
     assert follow() == (1, 0)
     marked.rename(junk / "cur" / "a:2,S")
-    assert follow() == (2, 0)
+    assert follow() == (1, 0)
+    skip_days(8)
+    assert follow() == (2, 0) and sql(db, "SELECT 1 FROM messages WHERE origin = 'hand'") == []
+
+
+def test_unread_mail_is_ham_after_two_weeks(follow, inbox, skip_days):
+    write(inbox / "new" / "a", HAM), write(inbox / "new" / "b", MARKED + SPAM)
+    for days, ham in ((13, 0), (2, 1), (40, 1)):
+        skip_days(days)
+        assert follow() == (0, ham)
+
+
+def sent_by(sender, mail, top=b""):
+    return b"%bFrom: %b\n%b" % (top, sender, mail.partition(b"\n")[2])
+
+
+SUSPECT = b"X-Spamnb: Unsure; probability=0.700000\n"
+
+
+@pytest.mark.parametrize("way", ["removed", "flagged", "trashed", "trashed unseen"])
+@pytest.mark.parametrize(
+    ("top", "flags", "sender", "is_learnt"),
+    [
+        (SUSPECT, "S", b"new@example.com", True),
+        (MARKED, "", b"new@example.com", True),
+        (b"", "S", b"new@example.com", True),
+        (b"X-Spamnb: Unsure; probability=0.300000\n", "S", b"new@example.com", False),
+        (b'X-Spamnb: Unsure; probability=0.500000; reason="x"\n', "S", b"new@example.com", False),
+        (SUSPECT, "RS", b"new@example.com", False),
+        (SUSPECT, "S", message("ham", 0).split()[1], False),
+    ],
+)
+def test_suspect_mail_that_is_deleted(trained, follow, inbox, way, top, flags, sender, is_learnt):
+    trash, name = maildir(inbox / ".Trash", [message("spam", 500)]), f"cur/a:2,{flags}"
+    follow()
+    file = write(inbox / name, mail := sent_by(sender, SPAM, top))
+    follow() if way != "trashed unseen" else None
+    if way == "removed":
+        file.unlink()
+    else:
+        file.rename(f"{file}T" if way == "flagged" else trash / name)
+    assert follow()[0] == 60 + is_learnt and trained.forget(mail, "spam") == is_learnt
+
+
+def test_deleted_mail_that_comes_back_is_ham_after_all(trained, follow, inbox, tmp_path, skip_days):
+    file = write(inbox / "cur" / "a:2,S", sent_by(b"new@example.com", SPAM, SUSPECT))
+    follow(), file.rename(tmp_path / "aside")
+    assert follow() == (61, 60)
+    (tmp_path / "aside").rename(file), skip_days(15)
+    assert follow() == (60, 61)
+
+
+def test_forgetting_erases_the_words_of_waiting_mail(follow, spamnb, db, inbox):
+    write(inbox / "new" / "a", mail := message("ham", 1, "wellkeptsecret"))
+    follow(), spamnb.forget(mail), spamnb.close()
+    assert not any(b"wellkeptsecret" in file.read_bytes() for file in db.parent.iterdir())
+
+
+def test_keywords_are_decisions(follow, spamnb, junk, inbox):
+    for folder in (junk, inbox):
+        write(folder / "dovecot-keywords", b"0 Work\n1 Junk\n2 $NotJunk\n")
+    file = write(inbox / "cur" / "a:2,Sab", HAM, age_days=9)
+    assert follow() == (1, 0)
+    file = file.rename(inbox / "cur" / "a:2,Sabc")
+    assert follow() == (0, 1)
+    file.rename(junk / "cur" / "a:2,Sac")
+    assert follow() == follow(rebuild=True) == (1, 0)
+    write(inbox / "cur" / "b:2,Sb", SPAM)
+    assert spamnb.train(ham=inbox).new == 1 and counts(spamnb) == (2, 0)
+
+
+def test_flags_that_a_sender_can_write_decide_nothing(follow, db, tmp_path):
+    box = write(tmp_path / "box", mbox([b"Status: RO\nX-Status: A\n" + MARKED + SPAM]))
+    assert follow(box) == (0, 0)
+
+
+def test_further_junk_folders_and_the_unsure_folder(db, junk, inbox):
+    files = [write(maildir(inbox) / "new" / f"{n}", message("ham", n)) for n in range(2)]
+    unsure, reports = maildir(inbox / ".Unsure"), maildir(inbox / ".Report Spam")
+    files[1] = files[1].rename(unsure / "new" / "1")
+    maildir(inbox / ".Spam filters", [SPAM], age_days=30)
+    with Filter(subfolders=True) as spamnb:
+        spamnb.retrain(junk, inbox)
+        files[0].rename(reports / "new" / "0"), files[1].rename(inbox / "new" / "1")
+        spamnb.retrain(junk, inbox)
+        assert counts(spamnb) == (1, 1) and spamnb.forget(message("ham", 0), "spam")
 
 
 def test_everything_takes_what_was_waiting(follow, junk, inbox):
@@ -161,13 +257,27 @@ def test_moves_are_learnt_at_once_and_deletions_are_not(follow, junk, inbox):
 
 @pytest.mark.parametrize("name", ["new/a", "cur/a:2,", "cur/a:2,S"])
 @pytest.mark.parametrize("other_spam", [0, 3])
-def test_a_rescue_between_runs_is_learnt_at_once(follow, junk, inbox, name, other_spam):
-    follow()
-    time.sleep(0.02)
+def test_a_rescue_between_runs_protects_the_sender(trained, follow, junk, inbox, name, other_spam):
+    os.utime(junk / "new", (1, 1)), follow()
     for number in range(other_spam):
-        write(junk / "new" / f"{number}", MARKED + message("spam", number))
-    write(junk / "new" / "a", MARKED + HAM).rename(inbox / name)
-    assert follow() == (0, 1)
+        write(junk / "new" / f"{number}", MARKED + message("spam", 100 + number))
+    write(junk / "new" / "a", sent_by(b"shop@example.com", SPAM, MARKED)).rename(inbox / name)
+    later = sent_by(b"shop@example.com", message("spam", 1))
+    assert follow() == (60, 60) and trained.classify(later).verdict == "ham"
+    (inbox / name).rename(junk / "cur" / "a:2,S")
+    assert follow() == (61, 60) and trained.classify(later).verdict == "spam"
+
+
+@pytest.mark.parametrize("folder", ["Lists", "Inbox"])
+def test_marked_spam_that_delivery_files_elsewhere_is_no_rescue(
+    trained, follow, junk, inbox, folder
+):
+    hams = [inbox, maildir(inbox.parent / "Lists")]
+    os.utime(junk / "new", (1, 1)), follow(hams)
+    if folder == "Lists":
+        write(junk / "new" / "a", MARKED + message("spam", 100))
+    write(inbox.parent / folder / "cur" / "b:2,S", MARKED + SPAM, age_days=20)
+    assert follow(hams) == (60, 60) and trained.classify(SPAM).verdict == "spam"
 
 
 @pytest.mark.parametrize("everything", [False, True])
@@ -253,8 +363,8 @@ def test_a_move_that_resets_the_arrival_time_is_learnt(follow, junk, inbox):
 
 def test_lying_in_the_inbox_does_not_overrule_suspicion(trained, follow, inbox):
     maildir(inbox, [SPAM, HAM])
-    assert follow() == (60, 61) and not trained.forget(SPAM)
-    assert follow(everything=True) == (60, 62)
+    assert follow() == (60, 61)
+    assert follow(everything=True) == (60, 62) and trained.classify(SPAM).probability > 0.9
 
 
 def test_train_again_keeps_corrections_moves_and_forget(follow, spamnb, junk, inbox, tmp_path):
@@ -308,12 +418,12 @@ def test_an_empty_mount_point_is_no_training(follow, spamnb, db, junk, inbox):
     run("retrain", "--spam", junk, "--ham", inbox), run("check", "--max-age", "2d")
 
 
-def test_thunderbirds_maildir(follow, tmp_path):
+def test_thunderbirds_maildir(follow, tmp_path, skip_days):
     box = tmp_path / "Local" / "cur"
     write(box / "1700000000.eml", HAM, age_days=5)
-    unread = write(box / "1700000001.eml", b"X-Mozilla-Status: 0000\n" + SPAM, age_days=5)
+    write(box / "1700000001.eml", b"X-Mozilla-Status: 0000\n" + SPAM, age_days=5)
     assert follow(box.parent) == (0, 1)
-    write(unread, b"X-Mozilla-Status: 0001\n" + SPAM)
+    skip_days(10)
     assert follow(box.parent) == (0, 2)
 
 
@@ -442,16 +552,8 @@ def test_pruning_in_retrain_erases_without_rewriting_the_store(db, junk):
         assert spamnb.retrain(junk).pruned == 1 and sql(db, "PRAGMA schema_version") == before
 
 
-def test_marked_spam_is_no_rescue_once_delivery_stops_filing(follow, junk, inbox):
-    for number in range(20):
-        write(junk / "new" / str(number), MARKED + message("spam", number))
-    follow()
-    for number in range(20, 32):
-        write(inbox / "new" / str(number), MARKED + message("spam", number))
-    assert follow() == (0, 0)
-
-
-def test_train_leaves_unread_marked_spam_in_the_inbox(spamnb, inbox):
-    write(inbox / "new" / "1", MARKED + SPAM)
-    assert "still unread" in spamnb.train(ham=inbox).skipped[0].reason
+@pytest.mark.parametrize("name", ["new/1", "cur/1:2,S"])
+def test_train_leaves_marked_spam_in_the_inbox(spamnb, inbox, name):
+    write(inbox / name, MARKED + SPAM)
+    assert "marked as spam" in spamnb.train(ham=inbox).skipped[0].reason
     assert spamnb.train(ham=inbox, force=True).new == 1

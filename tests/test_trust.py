@@ -1,5 +1,8 @@
 """Allowed, blocked and known senders."""
 
+import os
+import time
+
 import pytest
 from helpers import BOGOFILTER, HAM, SPAM, counts, maildir, mbox, run, write
 from synthetic import message
@@ -65,7 +68,7 @@ def test_every_interface_gives_the_reason(trained, tmp_path):
         "--spam",
         maildir(tmp_path / "a", marked[:1]),
         "--ham",
-        maildir(tmp_path / "b", marked[1:]),
+        maildir(tmp_path / "b", marked[1:], age_days=0),
     )
     assert counts(trained) == (60, 60)
 
@@ -211,3 +214,74 @@ def test_a_setting_below_an_account_is_explained(db, tmp_path):
     text = b'[[imap]]\nhost = "h"\nuser = "u"\npassword_command = "c"\nallow = ["a.example"]'
     with pytest.raises(SettingsError, match=r"move its line above \[\[imap"):
         Filter(config=write(tmp_path / "c", text))
+
+
+def verdict_on(spamnb, label, sender="shop@example.com", top=b""):
+    """On new mail that looks like `label`."""
+    return spamnb.classify(sent_by(sender, message(label, 7777), top)).verdict
+
+
+def mark(spamnb, number, label, looks="ham", sender="shop@example.com", top=b""):
+    spamnb.learn(mail := sent_by(sender, message(looks, 5000 + number), top), label)
+    return mail
+
+
+def test_a_senders_last_word(trained, tmp_path):
+    mark(trained, 0, "spam")
+    assert verdict_on(trained, "ham") != "spam"
+    second = mark(trained, 1, "spam")
+    out = run("filter", input=(later := sent_by("shop@example.com", HAM))).stdout
+    assert out.startswith(b"X-Spamnb: Spam") and b"twice running" in out.partition(b"\n")[0]
+    assert all(b"twice running" in run(it, input=later).stdout for it in ("history", "explain"))
+    trained.train(ham=maildir(tmp_path / "old", [sent_by("shop@example.com", message("ham", 1))]))
+    trained.prune(keep=0, floor=0), run("import", "--replace", input=run("export").stdout)
+    assert verdict_on(trained, "ham") == "spam"
+    trained.forget(second)
+    assert verdict_on(trained, "ham") != "spam"
+
+
+def test_a_rescue_holds_until_the_next_mark(trained):
+    for number in range(3):
+        mark(trained, number, "spam", "spam")
+    mark(trained, 3, "ham")
+    assert verdict_on(trained, "spam") == "ham"
+    mark(trained, 4, "spam", "spam")
+    assert verdict_on(trained, "spam") == "spam" and verdict_on(trained, "ham") != "spam"
+
+
+def test_ham_between_two_marks_breaks_the_run(trained, tmp_path):
+    mark(trained, 0, "spam", "spam")
+    receipt = write(maildir(tmp_path / "box") / "cur" / "a:2,S", sent_by("shop@example.com", HAM))
+    os.utime(receipt, (now := time.time(), now)), trained.train(ham=tmp_path / "box")
+    mark(trained, 1, "spam", "spam")
+    assert verdict_on(trained, "ham") == "ham"
+
+
+def test_who_has_only_sent_ham_is_never_filed_away(trained, tmp_path):
+    untidy = [sent_by("shop@example.com", HAM), sent_by("spammer@example.com", SPAM)]
+    trained.train(ham=maildir(tmp_path / "box", untidy))
+    assert verdict_on(trained, "spam") == "ham" == verdict_on(trained.for_user("ann"), "spam")
+    assert verdict_on(trained, "spam", "spammer@example.com") != "ham"
+    mark(ann := trained.for_user("ann"), 0, "spam", "spam")
+    assert (verdict_on(trained, "spam"), verdict_on(ann, "spam")) == ("ham", "spam")
+
+
+FAILED = b"Authentication-Results: mx.example.net; dmarc=fail\n" + BORDER
+
+
+def test_forged_mail_neither_gets_nor_gives_a_last_word(trained):
+    mark(trained, 0, "ham")
+    for number in (1, 2):
+        mark(trained, number, "spam", "spam", top=FAILED)
+    assert (verdict_on(trained, "spam", top=FAILED), verdict_on(trained, "spam")) == ("spam", "ham")
+
+
+@pytest.mark.parametrize("address", ["reader@example.net", "me@example.net", "login@example.net"])
+def test_ones_own_addresses_have_no_last_word(trained, tmp_path, address):
+    trained.train(sent=write(tmp_path / "sent", SENT))
+    spamnb = Filter(imap=[{"host": "h", "user": "login@example.net", "password_command": "x"}])
+    mark(spamnb, 0, "ham", sender=address)
+    assert verdict_on(spamnb, "spam", address) == "spam"
+    for number in (1, 2):
+        mark(spamnb, number, "spam", "spam", address)
+    assert verdict_on(spamnb, "ham", address) == "ham"

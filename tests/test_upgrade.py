@@ -1,10 +1,12 @@
-"""Stores and exports that version 0.1.0 wrote, from `written_by_0.1.0/`.
+"""Stores and exports that the releases wrote, from `written_by_*/`.
 
 They hold synthetic messages 0 to 39 of each class, from folders and `retrain`, then ham 100 taught
-as spam, with ham 0 forgotten.
+as spam, with ham 0 forgotten. Version 0.2.0 followed `FOLLOWED`, where `UNREAD` was waiting, and
+had the senders of spam 1 and of `SPAM` among its correspondents.
 """
 
 import gzip
+import os
 from pathlib import Path
 
 import pytest
@@ -13,19 +15,20 @@ from synthetic import message, messages
 
 from spamnb import Filter
 
-OLD = Path(__file__).parent / "written_by_0.1.0"
+FOLLOWED, UNREAD = b"/nonexistent", message("ham", 200)
 
 
-def old(name):
-    return gzip.decompress((OLD / f"{name}.gz").read_bytes())
+def old(name, version="0.1.0"):
+    return gzip.decompress((Path(__file__).parent / f"written_by_{version}/{name}.gz").read_bytes())
+
+
+def upgrade(db, kind, version="0.1.0"):
+    write(db, old(kind, version)) if kind == "store" else run("import", input=old(kind, version))
 
 
 @pytest.fixture(params=["store", "export"])
 def upgraded(request, spamnb, db):
-    if request.param == "store":
-        write(db, old("store"))
-    else:
-        run("import", input=old("export"))
+    upgrade(db, request.param)
     return spamnb
 
 
@@ -73,3 +76,31 @@ def test_retrain_brings_old_messages_up_to_date(upgraded, tmp_path):
     assert (tld.spam, tld.ham) == (40, 39)
     run("import", "--db", tmp_path / "other", input=run("export").stdout)
     assert Filter(tmp_path / "other").classify(HAM) == upgraded.classify(HAM)
+
+
+@pytest.mark.parametrize("kind", ["store", "export"])
+def test_format_2_keeps_its_ledger_and_whom_it_trusts(spamnb, db, tmp_path, kind):
+    def verdicts():
+        return [spamnb.classify(each + b"new").verdict for each in (message("spam", 1), SPAM)]
+
+    upgrade(db, kind, "0.2.0")
+    assert verdicts() == ["spam", "ham"] and spamnb.check() == [] and spamnb.status().spam == 41
+    assert ledger(export := run("export").stdout) == ledger(old("export", "0.2.0"))
+    assert spamnb.forget(HAM) is False and sql(db, "PRAGMA user_version") == [(3,)]
+    assert ledger(run("export").stdout) == ledger(export) and verdicts() == ["spam", "ham"]
+    assert spamnb.check(repair=True) == [] and spamnb.prune(keep=1, floor=0)
+    assert not spamnb.classify(message("spam", 1) + b"new").is_override
+
+
+def test_format_2_goes_on_following(spamnb, db, tmp_path):
+    upgrade(db, "store", "0.2.0")
+    home = os.fsencode(tmp_path.resolve())
+    for place, name in sql(db, "SELECT id, name FROM places"):
+        moved = name.replace(FOLLOWED, home).hex()
+        sql(db, f"UPDATE places SET name = x'{moved}' WHERE id = {place}")
+    junk, inbox = (maildir(tmp_path / label, messages(label, 40)) for label in ("spam", "ham"))
+    write(inbox / "new" / "unread", UNREAD)
+    (junk / "cur" / "00003.x:2,S").rename(inbox / "cur" / "rescued:2,S")
+    summary = spamnb.retrain(junk, inbox, everything=True)
+    assert (summary.new, summary.relabelled, counts(spamnb)) == (1, 1, (40, 41))
+    assert spamnb.check() == []

@@ -29,10 +29,15 @@ class Rule(StrEnum):
     CORRESPONDENT = "trusted sender: you have written to them"
     BLOCKED = "sender is on the block list"
     GTUBE = "holds the GTUBE test string"
+    MARKED_SPAM = "this message was marked as spam"
+    MARKED_HAM = "this message was marked as good"
+    MARKED_TWICE = "this sender's mail was marked as spam twice running"
+    RESCUED = "this sender's mail was last rescued, or marked as good"
+    ONLY_HAM = "this sender has only ever sent good mail"
 
     @property
     def means_spam(self) -> bool:
-        return self in (Rule.BLOCKED, Rule.GTUBE)
+        return self in (Rule.BLOCKED, Rule.GTUBE, Rule.MARKED_SPAM, Rule.MARKED_TWICE)
 
 
 class Result(NamedTuple):
@@ -51,6 +56,10 @@ class Result(NamedTuple):
     @property
     def is_override(self) -> bool:
         return isinstance(self.reason, Rule)
+
+    @property
+    def is_scored(self) -> bool:
+        return self.reason is None or self.is_override
 
     def as_json(self, **more: object) -> str:
         import json

@@ -1,5 +1,7 @@
 """What callers hand over as a message or a label."""
 
+from functools import partial
+
 from spamnb import forks
 from spamnb.errors import MailboxError, SettingsError
 from spamnb.features import Reading, read, read_text
@@ -10,7 +12,10 @@ from spamnb.text import Text
 
 @forks.held_off
 def reading_of(message: bytes | str) -> Reading:
-    return read_text(message) if isinstance(message, Text) else read(as_scored(bytes_of(message)))
+    reading = (
+        read_text(message) if isinstance(message, Text) else read(as_scored(bytes_of(message)))
+    )
+    return reading._replace(digest=partial(digest_of, message))
 
 
 def digest_of(message: bytes | str) -> bytes:

@@ -6,8 +6,10 @@ from itertools import repeat
 from typing import Literal, NamedTuple, Protocol
 
 from spamnb.engine import weighing
+from spamnb.engine.labels import Label, stands
 from spamnb.store.ledger import Dismissal, Entry, Origin
 from spamnb.store.session import Session
+from spamnb.store.waiting import Waiting
 
 Outcome = Literal["new", "known", "relabelled"]
 
@@ -25,6 +27,10 @@ class Lesson(NamedTuple):
     sender: str = ""
     is_outdated: bool = False
 
+    @property
+    def label(self) -> Label:
+        return Label(self.is_spam, self.origin, self.decided)
+
 
 class Read(Protocol):
     """What reading a message gives."""
@@ -38,8 +44,11 @@ class Read(Protocol):
 
 
 def learn(session: Session, lesson: Lesson) -> Outcome:
-    """Count and fit one message."""
-    (outcome,) = count(session, [lesson])
+    """Count and fit one message. A command is the latest decision, whatever the clock says."""
+    if lesson.origin == "hand" or stands(session, lesson.digest, lesson.label):
+        (outcome,) = count(session, [lesson])
+    else:
+        outcome = "known"
     session.trained_at = time.time()
     if outcome != "known" or lesson.origin == "hand":  # it may only now have become a correction
         weighing.fit(session, [lesson.digest])
@@ -47,15 +56,19 @@ def learn(session: Session, lesson: Lesson) -> Outcome:
 
 
 def count(session: Session, lessons: Sequence[Lesson]) -> list[Outcome]:
-    """Put messages in the ledger and the counts, leaving their weights to be fitted."""
+    """Give messages these labels in the ledger and the counts, leaving weights to be fitted."""
     outcomes: list[Outcome] = []
     taken: dict[bytes, Lesson] = {}
     relabelled, outdated = [], {}
     for lesson in lessons:
-        entry = session.ledger.get(lesson.digest)
-        if lesson.digest in taken or _is_settled(session, lesson, entry):
+        if lesson.digest in taken:
             outcomes.append("known")
-            if entry and entry.is_outdated and lesson.digest not in taken:
+            continue
+        entry = session.ledger.get(lesson.digest)
+        if entry and entry.is_spam == lesson.is_spam:
+            outcomes.append("known")
+            _confirm(session, entry, lesson)
+            if entry.is_outdated and not lesson.is_outdated:
                 outdated[lesson.digest] = lesson
             continue
         outcomes.append("relabelled" if entry else "new")
@@ -109,11 +122,11 @@ def dismiss(
     digests = set(digests)
     for digest in digests if decided else ():
         session.senders.forget(digest, is_spam)
+        Waiting(session.connection).remove(digest)
     known = filter(None, map(session.ledger.get, digests))
     entries = [entry for entry in known if is_spam in (None, entry.is_spam)]
     session.remove(entries)
     for entry in entries:
-        # A folder that was taught under the wrong label may be taught again under the right one.
         label = entry.is_spam if entry.origin == "folder" else None
         session.ledger.dismiss(entry.digest, Dismissal(decided, label))
         if not decided:
@@ -128,12 +141,7 @@ def _rebalance(session: Session, removed: list[Entry]) -> None:
         weighing.fit(session, weighted[:_REBALANCED_AT_ONCE], always_replay=True)
 
 
-def _is_settled(session: Session, lesson: Lesson, entry: Entry | None) -> bool:
-    """Whether the lesson leaves the counts as they are. A firmer origin is still recorded."""
-    if lesson.origin == "auto":  # the filter's own verdict never overrides a person
-        return entry is not None or session.ledger.dismissal(lesson.digest).decided is not None
-    if entry is None or entry.is_spam != lesson.is_spam:
-        return False
-    if lesson.origin == "hand" or entry.origin == "auto":
+def _confirm(session: Session, entry: Entry, lesson: Lesson) -> None:
+    """The class stays, but a decision or a firmer presumption is recorded."""
+    if lesson.origin == "hand" or (lesson.origin, entry.origin) == ("folder", "auto"):
         session.ledger.set_origin(entry.digest, lesson.origin, lesson.decided)
-    return True

@@ -43,7 +43,10 @@ class Scorer:
             if results and results[0].reason and not self.store.exists():  # a mistyped path?
                 reason = f"{results[0].reason}: no store at {self._path}"
                 results = [results[0]._replace(reason=reason)] * len(results)
-            return [self._trust.applied(*pair, own) for pair in zip(results, readings, strict=True)]
+            return [
+                self._trust.applied(result, reading, own, _shared_layer(view, own))
+                for result, reading in zip(results, readings, strict=True)
+            ]
 
         return self._on_snapshot(job)
 
@@ -54,7 +57,8 @@ class Scorer:
     def explain(self, reading: Reading) -> Explanation:
         def job(classifier: Classifier, view: View, own: Session) -> Explanation:
             parts = classifier.explain(view, reading)
-            return parts.with_result(self._trust.applied(parts.result, reading, own))
+            shared = _shared_layer(view, own)
+            return parts.with_result(self._trust.applied(parts.result, reading, own, shared))
 
         return self._on_snapshot(job)
 
@@ -68,3 +72,7 @@ class Scorer:
                     return job(classifier, view, session)
             except StoreChangedError:
                 classifier.drop_cache()
+
+
+def _shared_layer(view: View, own: Session) -> Session | None:
+    return view.under if view.top is own else view.top

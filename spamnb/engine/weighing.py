@@ -1,6 +1,6 @@
 """When weights are fitted: a few beside each change, and all of them once changes have built up."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import chain, product, zip_longest
 
 from spamnb.batches import batched
@@ -30,6 +30,7 @@ def fit(session: Session, digests: Collection[bytes], *, always_replay: bool = F
         model = weighted_model(view)
         fitter = Fitter(model)
         for digest in sorted(digests):
+            _test_presumption(view, fitter, digest)
             if _fit_one(view, fitter, digest) or always_replay:
                 _replay(view, fitter, digest, model.parameters.replays)
                 _fit_one(view, fitter, digest)  # last, so that a correction is left in force
@@ -59,20 +60,24 @@ def refit(store: Store) -> None:
             return
         unfitted, size_under = session.unfitted, _size_under(view)
         changes = [
-            (digest, is_spam, weight)
-            for (digest, is_spam, old, _), weight in zip(
-                session.ledger.labels(), _all_weights(view), strict=True
+            (digest, is_spam, *new)
+            for (digest, is_spam, weight, is_doubted), new in zip(
+                session.ledger.fits(), _full_fit(view), strict=True
             )
-            if weight != old
+            if new != (weight, is_doubted)
         ]
     for batch in batched(changes, _WEIGHTS_AT_ONCE):
         with store.writing(in_bulk=True) as session:
-            session.set_weights(
-                (entry, weight)
-                for digest, is_spam, weight in batch
-                # Unless it was forgotten or relabelled meanwhile.
-                if (entry := session.ledger.get(digest)) and entry.is_spam == is_spam
-            )
+            weights = []
+            for digest, is_spam, weight, is_doubted in batch:
+                entry = session.ledger.get(digest)
+                # It may have been forgotten, relabelled or decided on meanwhile.
+                if not entry or entry.is_spam != is_spam or (is_doubted and entry.origin == "hand"):
+                    continue
+                weights.append((entry, weight))
+                if is_doubted != entry.is_doubted:
+                    session.ledger.set_doubted(digest, is_doubted)
+            session.set_weights(weights)
     with store.writing() as session:
         session.unfitted, session.fitted_over = max(0, session.unfitted - unfitted), size_under
 
@@ -81,7 +86,7 @@ def _size_under(view: View) -> int:
     return view.under.totals.messages if view.under else 0
 
 
-def _all_weights(view: View) -> list[int]:
+def _full_fit(view: View) -> Iterator[tuple[int, bool]]:
     import numpy as np
 
     from spamnb.model import refit
@@ -94,7 +99,22 @@ def _all_weights(view: View) -> list[int]:
             ids, counts = [batch[word] for word, _ in shared], np.array([c for _, c in shared]).T
             for column, more in zip((spam, ham, words.weights), counts, strict=True):
                 column[ids] += more
-    return refit.refit(weighted_model(view), words, view.top.ledger.packed)
+    numbers = {"": 0}
+    senders = [numbers.setdefault(each, len(numbers)) for each in view.top.ledger.senders()]
+    del numbers
+    return refit.refit(weighted_model(view), words, view.top.ledger.packed, senders)
+
+
+def _test_presumption(view: View, fitter: Fitter, digest: bytes) -> None:
+    """By the rule of `model.presumptions`, for the plainest mistakes. A full fit looks closer."""
+    entry = view.top.ledger.get(digest)
+    if not entry or entry.origin == "hand":
+        return
+    words = view.counts_of(entry.word_ids)
+    if fitter.is_implausible(words, entry.is_spam, entry.weight):
+        if entry.is_spam == view.top.senders.has_other_ham(entry):
+            view.top.ledger.set_doubted(digest, True)
+            view.top.set_weights([(entry, 0)])
 
 
 def _replay(view: View, fitter: Fitter, seed: bytes, count: int) -> None:
@@ -113,7 +133,7 @@ def _replay(view: View, fitter: Fitter, seed: bytes, count: int) -> None:
 
 
 def _fit_one(view: View, fitter: Fitter, digest: bytes) -> float:
-    if not (entry := view.top.ledger.get(digest)):
+    if not (entry := view.top.ledger.get(digest)) or entry.is_doubted:
         return 0
     words, by_hand = view.counts_of(entry.word_ids), entry.origin == "hand"
     weight, move = fitter.fit(words, entry.is_spam, entry.weight, by_hand)

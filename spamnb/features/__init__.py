@@ -1,6 +1,6 @@
 """A message's features: the set of words it holds, prefixed with where they stand."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from spamnb import limits
@@ -9,8 +9,8 @@ from spamnb.features.body import hidden_features, link_features, quoted_features
 from spamnb.features.headers import header_features
 from spamnb.features.sender import sender_features
 from spamnb.features.words import first_words, leading_and_closing_words, prefixed, punctuation
-from spamnb.mail.addresses import every_address, sole_address
-from spamnb.mail.message import Message
+from spamnb.mail.addresses import every_address, mailboxes, sole_address
+from spamnb.mail.message import Headers, Message
 from spamnb.mail.shown import Body
 from spamnb.model.counts import ASIDE, CONTENT, RELATION, SUBJECT, Kind
 
@@ -40,6 +40,9 @@ class Reading(NamedTuple):
     # Where there is no such address, all that From could be taken to name.
     from_addresses: Sequence[str] = ()
     is_test: bool = False
+    is_to_self: bool = False
+    # Few verdicts need the message's identity, so it is worked out on demand.
+    digest: Callable[[], bytes] | None = None
 
     def stretches(self) -> tuple[set[str], list[set[str]]]:
         """The frame, and what each stretch adds to it."""
@@ -84,7 +87,10 @@ def read(message: Message) -> Reading:
     if sender and has_failed(message, sender):
         sender = ""
     claimed = () if sender else every_address(headers["from"])
-    return Reading(found, frame if long_texts else (), long_texts, hidden, sender, claimed, is_test)
+    is_to_self = bool(sender) and _is_recipient(sender, headers)
+    return Reading(
+        found, frame if long_texts else (), long_texts, hidden, sender, claimed, is_test, is_to_self
+    )
 
 
 def read_text(text: str) -> Reading:
@@ -92,6 +98,14 @@ def read_text(text: str) -> Reading:
     from spamnb.features.short_text import text_features
 
     return Reading(_clipped(text_features(text.encode("utf-8", "replace").decode())))
+
+
+def _is_recipient(address: str, headers: Headers) -> bool:
+    for name in ("to", "delivered-to", "x-original-to", "envelope-to"):
+        value = headers.get(name, "")
+        if address in value.lower() and address in (each for _, each in mailboxes(value)):
+            return True
+    return False
 
 
 def _clipped(found: set[str]) -> set[str]:

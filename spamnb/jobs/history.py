@@ -53,7 +53,7 @@ def delivered(
 
 
 def _correction(delivery: Delivery, ledger: Ledger) -> str | None:
-    is_spam, origin = ledger.label(delivery.digest) or (None, "auto")
+    is_spam, origin, _ = ledger.label(delivery.digest) or (None, "auto", 0)
     label = "spam" if is_spam else "ham"
     # Unsure mail that only stayed in the inbox was delivered to the right place.
     is_no_news = (delivery.verdict, label, origin) == ("unsure", "ham", "folder")

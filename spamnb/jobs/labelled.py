@@ -43,7 +43,7 @@ class Prepared(NamedTuple):
 
     def to_score(self) -> Reading:
         assert self.reading
-        return self.reading._replace(features=self.words)
+        return self.reading._replace(features=self.words, digest=lambda: self.digest)
 
     def unpacked(self) -> "Prepared":
         """Free of the lexicon that it shares with other messages."""
@@ -61,9 +61,9 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
     return batched(items, _BATCH_MESSAGES)
 
 
-def prepare(mails: list[Mail], in_full: bool = False) -> list[Prepared]:
+def prepare(mails: list[Mail]) -> list[Prepared]:
     lexicon = Lexicon()
-    return [prepared(each, as_learnt(each.data), lexicon, in_full) for each in mails]
+    return [prepared(each, as_learnt(each.data), lexicon) for each in mails]
 
 
 def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skipped]]:
@@ -80,12 +80,15 @@ def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skippe
             yield from ((is_spam, each) for each in found)
 
 
+def trace_of(message: Message) -> int:
+    return crc32("".join(message.headers.get("received", "").split()).encode())
+
+
 def prepared(mail: Mail, message: Message, lexicon: Lexicon, in_full: bool = False) -> Prepared:
-    """`in_full` adds what it takes to score the message, and to tell how it was delivered."""
-    reading, trace, rest = read(message), 0, None
-    mark = delivery_mark(mail.data) if in_full or mail.flags.read is False else None
+    """`in_full` adds what it takes to score the message."""
+    reading, mark, rest = read(message), delivery_mark(mail.data), None
+    trace = trace_of(message)
     if in_full:
-        trace = crc32("".join(message.headers.get("received", "").split()).encode())
         rest = reading.condensed()._replace(features=(), frame=lexicon.pack(reading.frame))
     words = lexicon.pack(reading.features)
     return Prepared(

@@ -39,4 +39,4 @@ def rebuilding(store: Store) -> Iterator[Store]:
 
 
 def _decisions(session: Session) -> dict[bytes, tuple[bool, float]]:
-    return {digest: (is_spam, decided) for digest, is_spam, _, decided in session.ledger.labels()}
+    return {digest: (is_spam, decided) for digest, is_spam, decided in session.ledger.labels()}

@@ -2,19 +2,15 @@
 
 import os
 import time
-from itertools import chain
 
 from spamnb.engine.weighing import refit, settle
 from spamnb.errors import SettingsError
+from spamnb.jobs.follow.local import mailboxes_of
 from spamnb.jobs.follow.run import Run
-from spamnb.jobs.labelled import labelled_folders
 from spamnb.jobs.sent import follow_sent
 from spamnb.jobs.summary import Summary
 from spamnb.settings import Settings
-from spamnb.sources.files import FilesSource
-from spamnb.sources.folders import STDIN, Folder, Skipped, walk
-from spamnb.sources.maildir import MaildirSource
-from spamnb.sources.source import Source
+from spamnb.sources.folders import STDIN, Skipped
 from spamnb.store.store import Store
 
 
@@ -27,28 +23,20 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
         if os.path.isdir(path) and os.access(path, os.R_OK) and not os.listdir(path):
             bare.append(Skipped(path, "holds nothing at all; is it mounted?"))
     summary.skipped += bare
-    sources: dict[tuple[bool, bytes], Source] = {}
-    for is_spam, found in labelled_folders(settings):
-        if summary.take(found, is_spam):
-            source = _source(found)
-            sources[is_spam, source.name] = source
-    followed = [(is_spam, source) for (is_spam, _), source in sources.items()]
-    with store.sole_run() as is_alone:
+    followed, sent = mailboxes_of(settings, summary)
+    with store.sole_run(None if rebuild else "") as is_alone:
         if not is_alone:
             return None
         if rebuild:
             from spamnb.jobs.rebuild import rebuilding
 
             with rebuilding(store) as draft:
-                Run(draft, settings, summary, everything, reread=True).follow(followed)
+                Run(draft, settings, summary, everything=everything, reread=True).follow(followed)
                 refit(draft)
         else:
-            settle(store, Run(store, settings, summary, everything, reread=False).follow(followed))
-        for found in chain.from_iterable(map(walk, settings.sent)):
-            if isinstance(found, Folder):
-                follow_sent(store, _source(found), summary)
-            elif found.is_error:
-                summary.skipped.append(found)
+            settle(store, Run(store, settings, summary, everything=everything).follow(followed))
+        for source in sent:
+            follow_sent(store, source, summary)
         conclude(store, settings, summary, is_whole=not summary.errors and not bare)
     return summary
 
@@ -62,7 +50,3 @@ def conclude(store: Store, settings: Settings, summary: Summary, is_whole: bool)
 
         summary.pruned = drop_oldest(store, settings).total()
     summary.note_shortcomings(store)
-
-
-def _source(folder: Folder) -> Source:
-    return MaildirSource(folder) if folder.kind == "maildir" else FilesSource(folder)

@@ -1,5 +1,6 @@
 """Learning whom a person writes to."""
 
+import time
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
@@ -12,7 +13,7 @@ from spamnb.sources.folders import Skipped
 from spamnb.sources.pipeline import map_mail, sources_under
 from spamnb.sources.reader import Mail
 from spamnb.sources.source import Item, Source
-from spamnb.store.sightings import SENT, Sighting, Sightings
+from spamnb.store.sightings import Copy, Role, Sightings
 from spamnb.store.store import Store
 
 # Each address, with whether it is the person's own.
@@ -23,31 +24,31 @@ def learn_sent(store: Store, paths: Sequence[str], summary: Summary) -> None:
     _learn(store, ((None, item) for item in sources_under(list(paths))), summary)
 
 
-def follow_sent(store: Store, source: Source, summary: Summary) -> None:
+def follow_sent(store: Store, source: Source, summary: Summary, account: str = "") -> None:
     """Likewise, reading only what is new."""
     with store.writing() as session:
         sightings = Sightings(session.connection)
-        place = sightings.place(source.name, SENT)
-        known = sightings.keys(place.id) if place else set()
-    listing = source.listing(place.cursor if place else b"")
+        place = sightings.place(source.name, Role.SENT, account)
+        known = sightings.present(place.id).keys()
+    listing = source.listing(place.cursor)
     summary.skipped += listing.skipped
+    if listing.has_failed:
+        return
+    items = source.read(listing.flags.keys() - known)
+    _learn(store, ((Copy(place.id, key, Role.SENT), item) for key, item in items), summary)
     with store.writing() as session:
         sightings = Sightings(session.connection)
-        place = sightings.save_cursor(source.name, SENT, listing.cursor)
-        sightings.set_gone(place.id, known - listing.flags.keys(), 0, away=False)
-    items = source.read(listing.flags.keys() - known)
-    _learn(
-        store, ((Sighting(place.id, key, False, b"", 0, 0, 0, 0), it) for key, it in items), summary
-    )
+        sightings.drop((place.id, key) for key in known - listing.flags.keys())
+        sightings.save_look(place.id, listing.cursor, time.time())
 
 
-def _learn(store: Store, items: Iterable[tuple[Sighting | None, Item]], summary: Summary) -> None:
+def _learn(store: Store, items: Iterable[tuple[Copy | None, Item]], summary: Summary) -> None:
     for batch in batches(map_mail(items, _addresses)):
         summary.skipped += [found for _, found in batch if isinstance(found, Skipped)]
         read = [(seen, found) for seen, found in batch if not isinstance(found, Skipped)]
         with store.writing() as session:
             session.correspondents.add(set(chain.from_iterable(found for _, found in read)))
-            Sightings(session.connection).record(seen for seen, _ in read if seen)
+            Sightings(session.connection).record(*(seen for seen, _ in read if seen))
     with store.reading() as session:
         summary.correspondents = len(session.correspondents)
 

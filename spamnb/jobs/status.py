@@ -11,6 +11,7 @@ from spamnb.jobs import advice
 from spamnb.jobs.history import Delivered, delivered
 from spamnb.settings import Settings
 from spamnb.store import replicas
+from spamnb.store.accounts import Accounts
 from spamnb.store.history import History
 from spamnb.store.sightings import Sightings
 from spamnb.store.store import Store
@@ -85,6 +86,9 @@ def status(store: Store, settings: Settings, history: History) -> Status:
     with store.snapshot() as session, view_of(session) as view:
         totals = view.totals
         problems = advice.too_little(view) + advice.ham_from_elsewhere(view)
+        for account in settings.imap:
+            if problem := Accounts(session.connection).get(account.name).problem:
+                problems.insert(0, f"{account.name}: {problem}.")
         problems += _stalled(
             settings, Sightings(session.connection).last_run(), view.top.trained_at
         )

@@ -55,6 +55,11 @@ class Summary:
             self.folders.append(("spam" if is_spam else "ham", found.path))
         return isinstance(found, Folder)
 
+    def follow(self, role: str, path: str) -> None:
+        """Note a folder that is read after all, although it holds no ham."""
+        self.folders.append((role, path))
+        self.skipped = [each for each in self.skipped if each.source != path]
+
     def admit(self, item: Prepared | Skipped, is_spam: bool) -> TypeGuard[Prepared]:
         """Whether a message can be learnt under this label. If not, the reason is noted."""
         if refusal := item if isinstance(item, Skipped) else item.refusal(is_spam):

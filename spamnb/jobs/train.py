@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spamnb.engine import learner
+from spamnb.engine.labels import stands
+from spamnb.engine.learner import Lesson
 from spamnb.engine.weighing import settle
 from spamnb.jobs.labelled import Prepared, batches, labelled_folders, prepare
-from spamnb.jobs.policy import Case, decide
 from spamnb.jobs.summary import Summary
 from spamnb.mail.enclosed import as_learnt
 from spamnb.mail.identity import digest
@@ -24,8 +25,8 @@ from spamnb.store.store import Store
 # Told how many bytes of mail have been read, and how many there are.
 Progress = Callable[[int, int], None]
 
-OVERRULED = "labelled otherwise or forgotten earlier (see --force)"
-UNJUDGED = "marked as spam on delivery, and still unread (see --force)"
+_OVERRULED = "labelled otherwise or forgotten earlier (see --force)"
+_MARKED = "marked as spam on delivery (see --force)"
 # Up to so many messages, each named by its own path, are corrections by hand.
 HAND_PATHS = 20
 
@@ -55,28 +56,25 @@ def learn_found(store: Store, found: Iterable[Found], summary: Summary, force: b
     in_bulk = True
     for batch in batches(found):
         with store.writing(in_bulk=len(batch) > HAND_PATHS) as session:
-            now, lessons = time.time(), []
+            now, from_folders, corrections = time.time(), [], []
             for item, is_spam, is_by_hand in batch:
-                case = _case(session, item, is_spam, is_by_hand or force, taken_as_ham)
-                if (action := decide(case)) == "yield":
+                if is_spam and item.digest in taken_as_ham:
                     summary.conflicts.append(item.mail.source)
                     continue
-                if action != "learn" and case.label != is_spam:
-                    reason = UNJUDGED if action == "wait" else OVERRULED
-                    summary.skipped.append(Skipped(item.mail.source, reason))
-                    continue
-                if not is_spam:
+                lesson: Lesson | None
+                if is_by_hand:
+                    corrections.append(lesson := item.lesson(is_spam, "hand", now))
+                elif lesson := _from_folder(session, item, is_spam, now, force, summary):
+                    from_folders.append(lesson)
+                if lesson and not lesson.is_spam:
                     taken_as_ham.add(item.digest)
-                lessons.append(item.lesson(is_spam, "hand" if is_by_hand else "folder", now))
-            from_folders = [lesson for lesson in lessons if lesson.origin == "folder"]
             for lesson, outcome in zip(
                 from_folders, learner.count(session, from_folders), strict=True
             ):
                 summary.record(lesson.is_spam, outcome)
                 counted += [lesson.digest] * (outcome != "known")
-            for lesson in lessons:
-                if lesson.origin == "hand":
-                    summary.record(lesson.is_spam, learner.learn(session, lesson))
+            for lesson in corrections:
+                summary.record(lesson.is_spam, learner.learn(session, lesson))
             session.trained_at = now
         in_bulk = bool(counted or from_folders)
     if in_bulk:  # a single correction never waits for a refit
@@ -108,21 +106,31 @@ def dismiss(store: Store, digests: Iterable[bytes], decided: float, is_spam: boo
         return learner.dismiss(session, digests, decided, is_spam)
 
 
-def _case(
-    session: Session, item: Prepared, is_spam: bool, overrules: bool, taken_as_ham: set[bytes]
-) -> Case:
+def _from_folder(
+    session: Session, item: Prepared, is_spam: bool, now: float, force: bool, summary: Summary
+) -> Lesson | None:
     """Naming a folder overrules what another folder said, but not what a person did."""
-    case = Case(is_spam, has_rival=is_spam and item.digest in taken_as_ham)
-    if overrules:
-        return case
-    if not is_spam and item.mark == "spam" and item.mail.flags.read is False:
-        case = case._replace(was_called_spam=True)
-    if not (entry := session.ledger.get(item.digest)):
-        decided, label = session.ledger.dismissal(item.digest)
-        return case._replace(is_forgotten=bool(decided) and label in (None, is_spam))
-    is_repeat = not is_spam and item.mail.flags.read is False and item.mail.arrived != entry.arrived
-    is_firm = entry.origin == "hand" or (is_repeat and entry.origin == "folder")
-    return case._replace(label=entry.is_spam) if is_firm else case
+    flags, lesson = item.mail.flags, item.lesson(is_spam, "folder", now)
+    if force:
+        return lesson
+    entry = session.ledger.get(item.digest)
+    if flags.says_spam is not None:
+        lesson = item.lesson(flags.says_spam, "hand", 0)
+    elif not is_spam and item.mark == "spam" and not flags.answered:
+        if not entry or entry.is_spam:
+            summary.skipped.append(Skipped(item.mail.source, _MARKED))
+            return None
+    elif not is_spam and flags.read is False and entry and entry.arrived != item.mail.arrived:
+        lesson = lesson._replace(decided=0)  # an unread repeat says nothing new
+    if entry and entry.is_spam == lesson.is_spam and lesson.origin == "folder":
+        return lesson
+    if stands(session, item.digest, lesson.label):
+        return lesson
+    if entry and entry.is_spam == lesson.is_spam:
+        summary.record(entry.is_spam, "known")
+    else:
+        summary.skipped.append(Skipped(item.mail.source, _OVERRULED))
+    return None
 
 
 def _digests(mails: list[Mail]) -> list[bytes]:

@@ -40,6 +40,8 @@ def export_model(store: Store, out: TextIO) -> None:
             digest = entry.digest.hex()
             if entry.is_outdated:
                 out.write(f"outdated {digest}\n")
+            if entry.is_doubted:
+                out.write(f"doubted {digest}\n")
             if entry.sender:
                 out.write(f"sender {digest} {entry.sender}\n")
             label, times = "spam" if entry.is_spam else "ham", f"{entry.decided} {entry.arrived}"
@@ -115,6 +117,7 @@ class _Reader:
         self._version = version
         self._outdated = b""
         self._senders: dict[bytes, str] = {}
+        self._doubted: list[bytes] = []
         self._lexicon = Lexicon()
         self.has_ended = False
         self._unfitted = 0
@@ -129,7 +132,10 @@ class _Reader:
                 raise StoreError(f"line {number} of the export: {str(error)[:100]}") from error
         pairs = messages.values()
         learner.add(session, [lesson for lesson, _ in pairs], [weight for _, weight in pairs])
-        session.unfitted = session.totals.messages if self._version == 1 else self._unfitted
+        for digest in self._doubted:
+            session.ledger.set_doubted(digest, True)
+        self._doubted = self._doubted[-1:]  # its message may be the next to be read
+        session.unfitted = self._unfitted if self._version == _FORMAT else session.totals.messages
 
     def _read_line(
         self, session: Session, fields: list[str], messages: dict[bytes, tuple[Lesson, int]]
@@ -164,6 +170,8 @@ class _Reader:
                 session.senders.remember(
                     Remembered(_digest(name), address, label == "spam", _origin(origin), *times)
                 )
+            case ["doubted", name]:
+                self._doubted.append(_digest(name))
             case ["outdated", name]:
                 self._outdated = _digest(name)
             case ["training", trained_at, unfitted, *_]:

@@ -1,7 +1,7 @@
 """Choosing one message's weight: as much as the other messages fail to explain its label."""
 
 from collections.abc import Callable, Sequence
-from math import fsum
+from math import fsum, inf
 from operator import mul
 
 from spamnb.model.counts import WordCounts
@@ -13,6 +13,7 @@ def fitted_weight(
     is_spam: bool,
     left_out: Sums,
     as_scored: Callable[[], tuple[Sums, float]] | None,
+    most_push: float = inf,
 ) -> int:
     """`left_out` are a message's sums with its own counts and weight taken out of the store.
 
@@ -20,7 +21,7 @@ def fitted_weight(
     """
     parameters, sign = model.parameters, 1 if is_spam else -1
     push = (parameters.margin - sign * model.z(left_out)) / parameters.damping
-    push = min(push, parameters.margin if is_spam else parameters.max_push)
+    push = min(push, most_push, parameters.margin if is_spam else parameters.max_push)
     weight = max(0, push) * _weight_per_push(model, left_out)
     if as_scored and push > 0:
         sums, reach = as_scored()
@@ -49,6 +50,14 @@ class Fitter:
         sums, _ = self._sums(words, self._formulas[is_spam], is_spam, not is_spam, weight)
         new = fitted_weight(self._model, is_spam, sums, as_scored if by_hand else None)
         return new, abs(new - weight) / _weight_per_push(self._model, sums)
+
+    def is_implausible(
+        self, words: Sequence[tuple[str, WordCounts]], is_spam: bool, weight: int
+    ) -> bool:
+        """Whether the other messages are sure of the other label."""
+        sums, _ = self._sums(words, self._formulas[is_spam], is_spam, not is_spam, weight)
+        log_odds = self._model.slope * (self._model.z(sums) - self._model.centre)
+        return bool((-log_odds if is_spam else log_odds) >= SURE)
 
     def _sums(
         self,

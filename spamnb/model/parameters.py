@@ -38,6 +38,11 @@ class Parameters(NamedTuple):
     margin: float = 2.4
     # Ham and corrections may push harder, to hold against look-alikes under the other label.
     max_push: float = 9.0
+    # While presumed labels are tested, ham pushes so little that spam among it can't vouch for its
+    # look-alikes.
+    trial_push: float = 0.6
+    # The log-odds against a presumed label from which it counts towards its class's untidiness.
+    suspect_from: float = 2.0
     # Stopping short of the margin leaves room for wrong labels.
     damping: float = 1.15
     # The best of many stretches scores high by chance.

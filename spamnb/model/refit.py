@@ -1,13 +1,15 @@
 """Fitting every message's weight from nothing, with numpy. Never on the delivery path."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.batches import batched
+from spamnb.model import presumptions
 from spamnb.model.counts import KINDS
 from spamnb.model.fitting import fitted_weight
 from spamnb.model.weighted import Sums, Weighted
@@ -21,6 +23,8 @@ _BLOCK = 128
 # The order of a pass shows in a small store's scores, and there more passes cost little.
 _MOST_PASSES, _SPARE_FITS = 12, 20_000
 _CORRECTION_PASSES = 3
+# Spam among ham shows more clearly once the plainest of it has lost its weight.
+_TRIALS = 2
 
 
 class Vocabulary(NamedTuple):
@@ -32,14 +36,29 @@ class Vocabulary(NamedTuple):
     weights: Numbers
 
 
-def refit(model: Weighted, words: Vocabulary, messages: Callable[[], Packed]) -> list[int]:
-    """A weight for each message. They are streamed, in an order unrelated to their class."""
-    fit = _Fit(model, words)
+def refit(
+    model: Weighted, words: Vocabulary, messages: Callable[[], Packed], senders: Sequence[int]
+) -> Iterator[tuple[int, bool]]:
+    """Each message's weight, and whether its label is doubted.
+
+    They are streamed, in an order unrelated to their class. `senders` numbers their addresses.
+    """
+    fit, parameters = _Fit(model, words, len(senders)), model.parameters
+    is_doubted = np.zeros(len(senders), bool)
+    for _ in range(_TRIALS):
+        fit.sweep(messages(), is_doubted, parameters.trial_push)
+        before = is_doubted
+        is_doubted = presumptions.doubted(
+            fit.log_odds(messages()), fit.is_spam, fit.is_decided, senders, parameters.suspect_from
+        )
+        if np.array_equal(before, is_doubted):
+            break
+    fit.start_again(words)  # so that the trials leave no trace where they doubt nothing
     for _ in range(min(_MOST_PASSES, 2 + _SPARE_FITS // model.totals.messages)):
-        fit.sweep(messages())
-    for _ in range(_CORRECTION_PASSES * fit.has_corrections):  # last, to leave them in force
-        fit.sweep(messages(), only_corrections=True)
-    return fit.weights
+        fit.sweep(messages(), is_doubted)
+    for _ in range(_CORRECTION_PASSES * fit.is_decided.any()):  # last, to leave them in force
+        fit.sweep(messages(), is_doubted, only_decided=True)
+    return zip(fit.weights.tolist(), is_doubted.tolist(), strict=True)
 
 
 def class_counts(messages: Packed) -> Numbers:
@@ -54,8 +73,19 @@ def class_counts(messages: Packed) -> Numbers:
     return counts
 
 
+class _Block(NamedTuple):
+    """Messages from number `first` on. The words of each lie in `ids` from its start to its end."""
+
+    first: int
+    ids: Numbers
+    reaches: Numbers
+    starts: Numbers
+    ends: Numbers
+    z: Numbers
+
+
 class _Fit:
-    def __init__(self, model: Weighted, words: Vocabulary) -> None:
+    def __init__(self, model: Weighted, words: Vocabulary, size: int) -> None:
         self._model, self._pulls = model, words.weights.astype(float)
         # Words with the same counts and kind behave alike, and there are few such sorts.
         base = int(words.ham.max()) + 1
@@ -66,41 +96,67 @@ class _Fit:
         self._sorts = (*np.divmod(codes // len(KINDS), base), codes % len(KINDS))
         self._left_out = np.concatenate([self._table(False), self._table(True)])
         self._reaches = self._left_out[:, -1].copy()
-        self._fixed_sums: list[Numbers] = []
-        self.weights: list[int] = []
-        self.has_corrections = False
+        # Only the pull changes from pass to pass, so the other sums are worked out once.
+        self._fixed_sums, self._summed = np.zeros((size, len(Sums._fields))), 0
+        self.weights = np.zeros(size, np.int64)
+        self.is_spam, self.is_decided = np.zeros(size, bool), np.zeros(size, bool)
 
-    def sweep(self, messages: Packed, only_corrections: bool = False) -> None:
-        for number, block in enumerate(batched(messages, _BLOCK)):
-            self._fit_block(number, block, only_corrections)
+    def sweep(
+        self,
+        messages: Packed,
+        is_doubted: Numbers,
+        presumed_ham_push: float = inf,
+        only_decided: bool = False,
+    ) -> None:
+        for block in self._blocks(messages):
+            own = slice(block.first, block.first + len(block.z))
+            is_spam, is_decided = self.is_spam[own], self.is_decided[own]
+            is_near = np.where(is_spam, block.z, -block.z) < self._model.parameters.margin
+            is_near |= self.weights[own] != 0
+            most_push = np.where(is_spam | is_decided, inf, presumed_ham_push)
+            most_push[is_doubted[own]] = 0
+            for at in np.flatnonzero(is_near & is_decided if only_decided else is_near).tolist():
+                self._fit_one(block, at, float(most_push[at]))
 
-    def _fit_block(self, number: int, block: list[tuple[bool, bool, bytes]], only: bool) -> None:
-        labels, by_hand, blobs = zip(*block, strict=True)
-        # Id 0 is no word. It starts each message, since reduceat can't sum an empty run.
-        ids = np.frombuffer(b"\0\0\0\0".join((b"", *blobs)), "<u4").astype(np.intp)
-        sizes = np.array([len(blob) // 4 + 1 for blob in blobs])
-        starts, is_spam = np.cumsum(sizes) - sizes, np.array(labels, bool)
-        rows = self._sort_of.take(ids) + np.repeat(is_spam * len(self._sorts[0]), sizes)
-        if number == len(self._fixed_sums):  # only the pull changes from pass to pass
-            self._fixed_sums.append(np.add.reduceat(self._left_out.take(rows, 0), starts))
-            self.weights += [0] * len(block)
-            self.has_corrections |= any(by_hand)
-        *unchanging, reach = (fixed := self._fixed_sums[number]).T
-        weights = np.array(self.weights[number * _BLOCK : number * _BLOCK + len(block)])
-        reaches = self._reaches.take(rows)
-        pulls = np.add.reduceat(reaches * self._pulls.take(ids), starts) - reach * weights
-        z = self._model.z(Sums._make((*unchanging, pulls)))
-        is_near = (np.where(is_spam, z, -z) < self._model.parameters.margin) | (weights != 0)
-        if only:
-            is_near &= np.array(by_hand, bool)
-        for at in np.flatnonzero(is_near).tolist():
-            span = slice(starts[at] + 1, starts[at] + sizes[at])
-            own, old, sums = ids[span], int(weights[at]), fixed[at].tolist()
-            sums[-1] = float(reaches[span].dot(self._pulls.take(own))) - sums[-1] * old
-            as_scored = partial(self._as_scored, own, old) if by_hand[at] else None
-            if (new := fitted_weight(self._model, bool(labels[at]), Sums(*sums), as_scored)) != old:
-                self._pulls[own] += new - old
-                self.weights[number * _BLOCK + at] = new
+    def start_again(self, words: Vocabulary) -> None:
+        self._pulls[:], self.weights[:] = words.weights, 0
+
+    def log_odds(self, messages: Packed) -> Numbers:
+        """Each message's, as if it hadn't been learnt."""
+        z = np.concatenate([block.z for block in self._blocks(messages)])
+        return np.asarray(self._model.slope * (z - self._model.centre))
+
+    def _blocks(self, messages: Packed) -> Iterator[_Block]:
+        for number, batch in enumerate(batched(messages, _BLOCK)):
+            own = slice(number * _BLOCK, number * _BLOCK + len(batch))
+            self.is_spam[own], self.is_decided[own], blobs = zip(*batch, strict=True)
+            # Id 0 is no word. It starts each message, since reduceat can't sum an empty run.
+            ids = np.frombuffer(b"\0\0\0\0".join((b"", *blobs)), "<u4").astype(np.intp)
+            sizes = np.array([len(blob) // 4 + 1 for blob in blobs])
+            ends = np.cumsum(sizes)
+            starts = ends - sizes
+            rows = self._sort_of.take(ids)
+            rows += np.repeat(self.is_spam[own] * np.int32(len(self._sorts[0])), sizes)
+            if own.stop > self._summed:
+                self._fixed_sums[own] = np.add.reduceat(self._left_out.take(rows, 0), starts)
+                self._summed = own.stop
+            *unchanging, reach = self._fixed_sums[own].T
+            reaches = self._reaches.take(rows)
+            pulls = np.add.reduceat(reaches * self._pulls.take(ids), starts)
+            z = self._model.z(Sums._make((*unchanging, pulls - reach * self.weights[own])))
+            yield _Block(own.start, ids, reaches, starts, ends, z)
+
+    def _fit_one(self, block: _Block, at: int, most_push: float) -> None:
+        number, span = block.first + at, slice(block.starts[at] + 1, block.ends[at])
+        ids, old = block.ids[span], int(self.weights[number])
+        *unchanging, reach = self._fixed_sums[number].tolist()
+        pull = float(block.reaches[span].dot(self._pulls.take(ids))) - reach * old
+        as_scored = partial(self._as_scored, ids, old) if self.is_decided[number] else None
+        sums = Sums._make((*unchanging, pull))
+        new = fitted_weight(self._model, bool(self.is_spam[number]), sums, as_scored, most_push)
+        if new != old:
+            self._pulls[ids] += new - old
+            self.weights[number] = new
 
     def _as_scored(self, ids: Numbers, weight: int) -> tuple[Sums, float]:
         table = self._counted.take(self._sort_of.take(ids), 0)

@@ -59,7 +59,7 @@ class FilesSource:
             if was_fragment:
                 withdrawn.append(_keys(name, before.rows)[-1])
             for key, (_, offset, bits) in zip(_keys(name, index.rows), index.rows, strict=True):
-                if not (flags := _FLAGS[bits]).deleted:
+                if not (flags := Flags.unpacked(bits)._replace(in_headers=True)).deleted:
                     found[key], self._places[key] = flags, (name, offset)
         return Listing(found, json.dumps(self._indexes).encode(), skipped, withdrawn)
 
@@ -73,9 +73,6 @@ class FilesSource:
                 in_mboxes[name][offset] = key
         for name, wanted in in_mboxes.items():
             yield from _read_mbox(self._files[name], self._indexes[name], wanted)
-
-
-_FLAGS = {bits: Flags.unpacked(bits) for bits in range(64) if bits & 3 < 3}
 
 
 def _keys(name: str, rows: list[_Row]) -> list[bytes]:

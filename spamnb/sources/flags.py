@@ -1,7 +1,10 @@
 """What mail programs record about a message: read, answered, deleted, filed as junk."""
 
+import os
 import re
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Literal, NamedTuple
 
 from spamnb.mail.decoding import decode_header
 from spamnb.mail.route import header_block
@@ -15,30 +18,84 @@ _APPLE_FLAGS = re.compile(rb"<key>flags</key>\s*+<integer>(\d{1,20})<")
 _LABEL = re.compile(r'\s*+(?:"([^"]*+)"|([^,]++))')
 
 
+# RFC 9051's keywords, and those of Thunderbird and Apple Mail.
+_JUNK = {"$junk", "junk", "$phishing"}
+_NOT_JUNK = {"$notjunk", "notjunk", "$nonjunk", "nonjunk"}
+
+# Where spamnb has moved a message on a server, with the keyword that it leaves to say so.
+Filed = Literal["junk", "unsure", "back"]
+OWN_KEYWORDS: dict[Filed, str] = {
+    "junk": "$SpamnbJunk",
+    "unsure": "$SpamnbUnsure",
+    "back": "$SpamnbBack",
+}
+_READ_STATES, _FILED_STATES = (None, False, True), (None, *OWN_KEYWORDS)
+
+
 class Flags(NamedTuple):
-    """`read` is None where the format doesn't say. No mail program has listed mail that `is_new`.
+    """`read` is None where the format doesn't say.
 
     `is_discarded` means that the mailbox itself labels the message junk, trash or draft.
     """
 
     read: bool | None = None
     answered: bool = False
-    is_new: bool = False
+    flagged: bool = False
     deleted: bool = False
     is_discarded: bool = False
+    junk: bool = False
+    not_junk: bool = False
+    in_headers: bool = False
+    filed_by_us: Filed | None = None
+
+    @property
+    def says_spam(self) -> bool | None:
+        """What its keywords say, if they agree."""
+        return None if self.junk == self.not_junk else self.junk
+
+    @property
+    def is_wanted(self) -> bool:
+        return self.flagged or self.answered or self.not_junk
+
+    def since(self, earlier: "Flags") -> "Flags":
+        """With only the keywords that it has gained."""
+        return self._replace(
+            junk=self.junk and not earlier.junk, not_junk=self.not_junk and not earlier.not_junk
+        )
+
+    def with_keywords(self, keywords: Iterable[str]) -> "Flags":
+        names = {each.lower() for each in keywords}
+        own = [where for where, name in OWN_KEYWORDS.items() if name.lower() in names]
+        return self._replace(
+            junk=bool(names & _JUNK),
+            not_junk=bool(names & _NOT_JUNK),
+            filed_by_us=own[-1] if own else None,
+        )
 
     def packed(self) -> int:
-        read, answered, is_new, deleted, is_discarded = self
-        state = 0 if read is None else 1 + read
-        return state | answered << 2 | is_new << 3 | deleted << 4 | is_discarded << 5
+        """Stores keep this number."""
+        return _packed(self)
 
     @staticmethod
+    @cache
     def unpacked(bits: int) -> "Flags":
-        return Flags((None, False, True)[bits & 3], *(bool(bits >> n & 1) for n in range(2, 6)))
+        switches = (bool(bits >> place & 1) for place in range(2, 9))
+        return Flags._make((_READ_STATES[bits & 3], *switches, _FILED_STATES[bits >> 9]))
+
+
+@cache
+def _packed(flags: Flags) -> int:
+    read, *switches, filed = flags
+    bits = sum(bool(is_on) << place for place, is_on in enumerate(switches, 2))
+    return _READ_STATES.index(read) | bits | _FILED_STATES.index(filed) << 9
 
 
 def header_flags(data: bytes) -> Flags:
     """Flags that mutt, Dovecot, Thunderbird and Gmail Takeout keep in the message's headers."""
+    return _in_headers(data)._replace(in_headers=True)
+
+
+def _in_headers(data: bytes) -> Flags:
     # Encoded words are case-sensitive, so values are cut from the message itself.
     found = reversed(list(_FLAG_HEADER.finditer(header_block(data))))
     fields = {it[1]: data[it.start(2) - 1 : it.end(2) - 1].strip() for it in found}
@@ -53,16 +110,29 @@ def header_flags(data: bytes) -> Flags:
     return Flags(read, answered="a" in marks, deleted="d" in marks)
 
 
-def maildir_entry(name: str) -> tuple[str, Flags]:
+def maildir_keywords(folder: str) -> dict[str, str]:
+    """The keyword for which each letter in a file's name stands, by Dovecot's list."""
+    try:
+        with open(os.path.join(folder, "dovecot-keywords"), encoding="latin-1") as file:
+            listed = re.findall(r"(?m)^(1?\d|2[0-5]) (\S+)", file.read())
+    except OSError:
+        return {}
+    return {chr(ord("a") + int(number)): keyword for number, keyword in listed}
+
+
+def maildir_entry(name: str, keywords: Mapping[str, str]) -> tuple[str, Flags]:
     """The lasting part of a name such as cur/123:2,S, and its flags."""
     box, _, name = name.rpartition("/")
     # Where file systems forbid ":", sync tools write ";" or "!".
     for mark in (":2,", ";2,", "!2,"):
         key, found, marks = name.partition(mark)
         if found:
-            return key, Flags("S" in marks, "R" in marks, box == "new" and not marks, "T" in marks)
+            flags = Flags("S" in marks, "R" in marks, "F" in marks, "T" in marks)
+            if keywords and not marks.isupper():
+                flags = flags.with_keywords(filter(None, map(keywords.get, marks)))
+            return key, flags
     # Thunderbird keeps everything in cur/, with the flags in headers or nowhere.
-    return name, Flags(False, is_new=True) if box == "new" else Flags()
+    return name, Flags(read=False) if box == "new" else Flags()
 
 
 def apple_flags(property_list: bytes) -> Flags:

@@ -40,6 +40,10 @@ class Skipped(NamedTuple):
     is_error: bool = False
 
 
+class Postponed(Skipped):
+    """Not read this time, but worth trying again."""
+
+
 def require_paths(paths: list[str]) -> None:
     if paths.count(STDIN) > 1:
         raise MailboxError("standard input (-) can be given only once")
@@ -184,7 +188,9 @@ def _less_excluded(names: list[str], folder: str, excluded: frozenset[str]) -> l
 def _is_junk_mbox(name: str) -> bool:
     """Thunderbird and mutt keep each folder as one file, named after it."""
     is_message = name.lower().removesuffix(".gz").endswith((".eml", ".emlx", ".txt"))
-    return not is_message and not _fits(name, is_spam=False)
+    # In each language, Gmail's export is called "All mail Including Spam and Trash" or the like.
+    is_takeout = name.endswith(".mbox") and len(name.split()) > 4
+    return not is_message and not is_takeout and not _fits(name, is_spam=False)
 
 
 def _fits(name: str, is_spam: bool) -> bool:

@@ -12,8 +12,8 @@ from spamnb.errors import describe
 from spamnb.mail.content import EMPTY, TABLE, refusal
 from spamnb.mail.stream import CHUNK_BYTES, Read, read_message, read_stdin, remaining_chunks
 from spamnb.sources.compressed import MAGICS, decompressed
-from spamnb.sources.flags import Flags, apple_flags, header_flags, maildir_entry
-from spamnb.sources.folders import STDIN, Folder, Skipped, mh_unseen
+from spamnb.sources.flags import Flags, apple_flags, header_flags, maildir_entry, maildir_keywords
+from spamnb.sources.folders import STDIN, Folder, Postponed, Skipped, mh_unseen
 
 VANISHED = "moved or deleted meanwhile"
 _SNIFFED_BYTES = 80
@@ -50,11 +50,12 @@ def files_in(
     folder: Folder, names: Iterable[str] | None = None, one_per_file: bool = False
 ) -> Iterator[MailFile]:
     unseen = mh_unseen(folder.path) if folder.kind == "mh" else None
+    keywords = maildir_keywords(folder.path) if folder.kind == "maildir" else {}
     prefix = os.path.join(folder.path, "")
     for name in folder.names if names is None else names:
         flags = Flags()
         if folder.kind == "maildir":
-            flags = maildir_entry(name)[1]
+            flags = maildir_entry(name, keywords)[1]
         elif unseen is not None:
             flags = Flags(read=not any(int(name) in span for span in unseen))
         yield MailFile(
@@ -75,7 +76,7 @@ def read_file(file: MailFile, offset: int = 0) -> Iterator[Mail | Skipped]:
             yield from _read_messages(stream.read, file, status.st_mtime, status.st_ctime, offset)
     except OSError as error:
         if isinstance(error, FileNotFoundError) and not os.path.islink(file.path):
-            yield Skipped(file.path, VANISHED, is_error=not file.in_folder)
+            yield Postponed(file.path, VANISHED, is_error=not file.in_folder)
         else:
             yield Skipped(file.path, error.strerror or str(error), is_error=True)
     except Exception as error:

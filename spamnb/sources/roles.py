@@ -2,10 +2,11 @@
 
 import re
 from functools import cache
-from typing import Literal
+from typing import Literal, get_args
 from unicodedata import normalize
 
-Role = Literal["junk", "trash", "drafts", "sent"]
+# The last two have names that mention spam, such as "Not spam" and "SpamAssassin".
+Role = Literal["junk", "trash", "drafts", "sent", "unsure", "not junk", "about junk"]
 
 NAMES: dict[Role, str] = {
     "junk": """
@@ -55,7 +56,14 @@ NAMES: dict[Role, str] = {
         פריטים שנשלחו, العناصر المرسلة, البريد المرسل, ส่งแล้ว, Đã gửi, Terkirim, 送信済み,
         送信済みアイテム, 送信済みトレイ, 送信済みメール, 已发送, 已发送邮件, 已发邮件, 寄件備份,
         보낸편지함""",
+    "unsure": "Unsure, Maybe Spam, Possible Spam, Probable Spam",
 }
+_MENTION = re.compile(r"spam|phish|спам|\bjunk(?:mail|box|folder)?\b|(?:not|no|learn|report)junk")
+# With a mention, these make a folder one in which people put spam for a filter to learn.
+_REPORTING = re.compile(
+    r"learn|lern|train|teach|report|meld|signal|submit|miss|confirm|undetect|negative|mark|\bis\b"
+)
+_DENIAL = re.compile(r"\b(?:no[nt]?|kein|nicht|pas|un) ?(?:spam|junk)|\bnot\b|\bham\b|positive")
 # Takeout writes the unread state as a label, in the account's language.
 _UNREAD = """
     Unread, Ungelesen, Non lus, Non lu, No leídos, No leído, No llegits, Da leggere, Non letti,
@@ -67,24 +75,42 @@ _UNREAD = """
 
 
 def role_of_name(name: str) -> Role | None:
-    """By the whole name. Case, punctuation and numbers, as in spam-2024, don't count."""
-    return _roles().get(_plain(name))
+    """Case, punctuation and numbers, as in spam-2024, don't count."""
+    return _roles().get(_plain(name)) or _role_by_mention(name)
 
 
 def role_of_folder(path: str) -> Role | None:
     """By any level of a name such as .INBOX.Trash.old or Junk.mbox, as IMAP servers spell it."""
     levels = re.split(r"[./]", re.sub(r"&([A-Za-z0-9+,]+)-", _decode_imap_run, path))
-    roles = [role for level in levels if (role := role_of_name(level))]
-    return min(roles, key=list(NAMES).index, default=None)
+    roles = {role for level in levels if (role := role_of_name(level))}
+    if _role_by_mention(" ".join(levels)) == "not junk":
+        return "not junk"
+    if "unsure" in roles:
+        return "unsure"
+    return min(roles, key=get_args(Role).index, default=None)
+
+
+def is_for_reporting(name: str) -> bool:
+    """Whether people put spam there for a filter to learn, as in "Report Spam"."""
+    return _role_by_mention(name) == "junk"
 
 
 def fits_label(role: Role | None, is_spam: bool) -> bool:
     """Whether mail found under that role can be taken for the label of the tree around it."""
-    return role in ((None, "junk") if is_spam else (None, "sent"))
+    return role in ((None, "junk", "about junk") if is_spam else (None, "sent"))
 
 
 def means_unread(label: str) -> bool:
     return _plain(label) in _unread_labels()
+
+
+def _role_by_mention(name: str) -> Role | None:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_\d]+", " ", name).casefold()
+    if not _MENTION.search(words):
+        return None
+    if _DENIAL.search(words):
+        return "not junk"
+    return "junk" if _REPORTING.search(words) else "about junk"
 
 
 @cache

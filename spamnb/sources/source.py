@@ -15,14 +15,15 @@ class Listing(NamedTuple):
     """What a mailbox holds now. A message keeps its key for as long as it stays there.
 
     `withdrawn` keys were listed before but turned out to be only part of a message.
-    `had_passing_mail` means that mail was delivered and taken away again since the last listing.
+    The `cursor` changes if mail has been delivered, even if it has gone again.
+    One that `has_failed` says nothing of what the mailbox holds.
     """
 
     flags: Mapping[bytes, Flags]
     cursor: bytes
     skipped: Sequence[Skipped] = ()
     withdrawn: Sequence[bytes] = ()
-    had_passing_mail: bool = False
+    has_failed: bool = False
 
 
 class Source(Protocol):

@@ -33,8 +33,8 @@ def in_workers(
 ) -> Iterator[tuple[Task, Product | None]]:
     """Each task with the job's product, in order, or with None if its worker died.
 
-    A later task may have been the cause, unless none is sent `ahead`. The job must be something that
-    pickle can send.
+    A later task may have been the cause, unless none is sent `ahead`.
+    The job must be something that pickle can send.
     """
     with ExitStack() as stack:
         try:

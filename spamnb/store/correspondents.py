@@ -17,6 +17,10 @@ class Correspondents:
         query = "SELECT 1 FROM correspondents WHERE address = ? AND NOT is_own"
         return self._connection.execute(query, (address,)).fetchone() is not None
 
+    def is_own(self, address: str) -> bool:
+        query = "SELECT 1 FROM correspondents WHERE address = ? AND is_own"
+        return self._connection.execute(query, (address,)).fetchone() is not None
+
     def __len__(self) -> int:
         query = "SELECT count(*) FROM correspondents WHERE NOT is_own"
         return int(self._connection.execute(query).fetchone()[0])

@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 # Who gave the label: a person, for this one message; the folder it lay in; or the filter itself.
+# The first is a decision, and the others are presumptions.
 Origin = Literal["hand", "folder", "auto"]
 
 
 class Entry(NamedTuple):
-    """`decided` is when a command set the label, or 0 if `retrain` followed a folder.
+    """`decided` is when the label was given, or 0 if that isn't known.
 
-    An outdated message was learnt with the features of an earlier release.
+    An outdated message was learnt with the features of an earlier release. A doubted one has a
+    presumed label that the other messages speak against, and gets no weight.
     """
 
     digest: bytes
@@ -25,6 +27,7 @@ class Entry(NamedTuple):
     word_ids: Sequence[int]
     is_outdated: bool = False
     sender: str = ""
+    is_doubted: bool = False
 
 
 class Dismissal(NamedTuple):
@@ -50,8 +53,8 @@ class Ledger:
         row = self._run("SELECT * FROM messages WHERE digest = ?", (digest,)).fetchone()
         return _entry(row) if row else None
 
-    def label(self, digest: bytes) -> tuple[bool, Origin] | None:
-        query = "SELECT is_spam, origin FROM messages WHERE digest = ?"
+    def label(self, digest: bytes) -> tuple[bool, Origin, float] | None:
+        query = "SELECT is_spam, origin, decided FROM messages WHERE digest = ?"
         return self._run(query, (digest,)).fetchone() or None
 
     def add(self, entries: Sequence[Entry]) -> None:
@@ -59,7 +62,7 @@ class Ledger:
             f"INSERT INTO messages VALUES ({', '.join('?' * len(Entry._fields))})",
             (each._replace(word_ids=little_endian(each.word_ids).tobytes()) for each in entries),
         )
-        for table in ("dismissed", "remembered"):
+        for table in ("dismissed", "remembered", "waiting"):
             if self._run(f"SELECT 1 FROM {table}").fetchone():
                 digests = [(each.digest,) for each in entries]
                 self._run_many(f"DELETE FROM {table} WHERE digest = ?", digests)
@@ -70,9 +73,12 @@ class Ledger:
     def set_weight(self, digest: bytes, weight: int) -> None:
         self._run("UPDATE messages SET weight = ? WHERE digest = ?", (weight, digest))
 
+    def set_doubted(self, digest: bytes, is_doubted: bool) -> None:
+        self._run("UPDATE messages SET is_doubted = ? WHERE digest = ?", (is_doubted, digest))
+
     def set_origin(self, digest: bytes, origin: Origin, decided: float) -> None:
         self._run(
-            "UPDATE messages SET origin = ?, decided = ? WHERE digest = ?",
+            "UPDATE messages SET origin = ?, decided = ?, is_doubted = 0 WHERE digest = ?",
             (origin, decided, digest),
         )
 
@@ -103,9 +109,17 @@ class Ledger:
         """Each message's class, whether it is a correction, and its packed word ids, by digest."""
         return self._run("SELECT is_spam, origin = 'hand', word_ids FROM messages ORDER BY digest")
 
-    def labels(self) -> Iterator[tuple[bytes, bool, int, float]]:
-        """Each message's digest, class, weight and time of decision, by digest."""
-        return self._run("SELECT digest, is_spam, weight, decided FROM messages ORDER BY digest")
+    def labels(self) -> Iterator[tuple[bytes, bool, float]]:
+        """Each message's digest, class and time of decision."""
+        return self._run("SELECT digest, is_spam, decided FROM messages")
+
+    def fits(self) -> Iterator[tuple[bytes, bool, int, bool]]:
+        """Each message's digest, class, weight and whether it is doubted, by digest."""
+        return self._run("SELECT digest, is_spam, weight, is_doubted FROM messages ORDER BY digest")
+
+    def senders(self) -> Iterator[str]:
+        """By digest."""
+        return (row[0] for row in self._run("SELECT sender FROM messages ORDER BY digest"))
 
     def arrivals(self, is_spam: bool) -> list[tuple[float, bytes]]:
         """When each message of a class arrived, oldest first."""

@@ -6,13 +6,17 @@ import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from zlib import crc32
 
+from spamnb import forks
 from spamnb.errors import StoreError, describe
 
 WAL_FILES = ("-wal", "-shm")
 _TURN_FILE, _RUN_FILE = "-lock", "-retrain"
-# A record lock doesn't keep out other threads of its own process.
-_running: dict[str, threading.Lock] = {}
+# A record lock doesn't keep out other threads of its own process, and closing any descriptor of
+# its file ends it. So each file is opened once, and kept here with the jobs that hold it.
+_running: dict[str, tuple[int, set[str | None]]] = {}
+_running_lock = threading.Lock()
 os.register_at_fork(after_in_child=_running.clear)
 
 
@@ -28,22 +32,32 @@ def turn(path: str) -> Iterator[None]:
 
 
 @contextmanager
-def sole_run(path: str) -> Iterator[bool]:
-    in_process = _running.setdefault(path, threading.Lock())
-    if not in_process.acquire(blocking=False):
-        yield False
-        return
-    try:
-        with _lock_file(path, _RUN_FILE, os.O_RDWR) as lock:
+def sole_run(path: str, job: str | None) -> Iterator[bool]:
+    """Whether no other run has this job. Each job locks a byte, and None stands for them all."""
+    span = (0, 0) if job is None else (1, crc32(job.encode()) >> 1)
+    with forks.held_off, _running_lock:
+        if path not in _running:
+            _running[path] = _open_lock_file(path, _RUN_FILE, os.O_RDWR), set()
             match_side_files(path)
-            try:
-                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                is_alone = True
-            except (BlockingIOError, PermissionError):
-                is_alone = False
-            yield is_alone
+        lock, jobs = _running[path]
+        is_alone = not (jobs if job is None else jobs & {job, None})
+        try:
+            if is_alone:
+                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB, *span)
+                jobs.add(job)
+        except (BlockingIOError, PermissionError):
+            is_alone = False
+        if not jobs:
+            os.close(_running.pop(path)[0])
+    try:
+        yield is_alone
     finally:
-        in_process.release()
+        with forks.held_off, _running_lock:
+            if is_alone:
+                fcntl.lockf(lock, fcntl.LOCK_UN, *span)
+                jobs.remove(job)
+                if not jobs:
+                    os.close(_running.pop(path)[0])
 
 
 def match_side_files(path: str) -> None:
@@ -75,11 +89,15 @@ def remove_log(path: str) -> None:
 
 @contextmanager
 def _lock_file(path: str, suffix: str, access: int) -> Iterator[int]:
-    try:
-        lock = os.open(path + suffix, access | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    except OSError as error:
-        raise StoreError(f"{path}: can't write to the store: {describe(error)}") from error
+    lock = _open_lock_file(path, suffix, access)
     try:
         yield lock
     finally:
         os.close(lock)
+
+
+def _open_lock_file(path: str, suffix: str, access: int) -> int:
+    try:
+        return os.open(path + suffix, access | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    except OSError as error:
+        raise StoreError(f"{path}: can't write to the store: {describe(error)}") from error

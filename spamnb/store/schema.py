@@ -124,6 +124,8 @@ CREATE TABLE filings (
 """
 _FORMAT_3 = """
 ALTER TABLE messages ADD COLUMN sender TEXT NOT NULL DEFAULT '';
+ALTER TABLE messages ADD COLUMN is_doubted INTEGER NOT NULL DEFAULT 0;
+UPDATE totals SET unfitted = spam + ham;
 CREATE INDEX messages_by_sender ON messages (sender, is_spam, origin, decided) WHERE sender != '';
 
 CREATE TABLE remembered (
@@ -135,27 +137,77 @@ CREATE TABLE remembered (
     arrived REAL NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX remembered_by_sender ON remembered (sender, is_spam, origin, decided);
+
+CREATE TABLE waiting (
+    digest BLOB NOT NULL UNIQUE,
+    due REAL NOT NULL,
+    account TEXT NOT NULL,
+    sender TEXT NOT NULL,
+    words TEXT NOT NULL
+);
+CREATE INDEX waiting_by_time ON waiting (account, due);
+
+DROP TABLE filing;
+ALTER TABLE places RENAME COLUMN is_spam TO role;
+ALTER TABLE places ADD COLUMN account TEXT NOT NULL DEFAULT '';
+DROP INDEX sightings_waiting;
+ALTER TABLE sightings DROP COLUMN is_away;
+ALTER TABLE sightings DROP COLUMN due;
+ALTER TABLE sightings DROP COLUMN is_contested;
+ALTER TABLE sightings RENAME COLUMN is_spam TO role;
+ALTER TABLE sightings ADD COLUMN mark TEXT;
+ALTER TABLE sightings ADD COLUMN is_backlog INTEGER NOT NULL DEFAULT 1;
+UPDATE sightings SET flags = flags & ~8;
+UPDATE places SET account = 'imap' WHERE substr(name, 1, 5) = CAST('imap:' AS BLOB);
+UPDATE sightings SET mark = 'spam'
+    WHERE digest IN (SELECT digest FROM filings WHERE state = 'moved');
+ALTER TABLE sightings ADD COLUMN is_unjudged INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX sightings_unjudged ON sightings (place) WHERE is_unjudged;
+UPDATE sightings SET is_unjudged = 1 WHERE role = 0
+    AND (digest, key) IN (SELECT digest, key FROM filings WHERE state IN ('moving', 'due'));
+
+CREATE TABLE accounts (
+    name TEXT PRIMARY KEY,
+    has_run INTEGER NOT NULL,
+    problem TEXT,
+    spent INTEGER NOT NULL,
+    spent_from REAL NOT NULL,
+    refusals INTEGER NOT NULL,
+    refused_at REAL NOT NULL,
+    login_tag INTEGER NOT NULL
+) WITHOUT ROWID;
+INSERT INTO accounts SELECT DISTINCT account, 1, NULL, 0, 0, 0, 0, 0 FROM filings;
+
+ALTER TABLE filings RENAME TO moves;
+ALTER TABLE moves RENAME COLUMN junk_from TO target_top;
+ALTER TABLE moves ADD COLUMN folder TEXT NOT NULL DEFAULT 'INBOX';
+ALTER TABLE moves ADD COLUMN target TEXT NOT NULL DEFAULT '';
+ALTER TABLE moves ADD COLUMN run REAL NOT NULL DEFAULT 0;
+DELETE FROM moves WHERE state IN ('passed', 'moved');
+UPDATE moves SET state = 'copying', target_top = CAST('0:0' AS BLOB) WHERE state = 'moving';
 """
 
 # A reader can't migrate, so it sees an older store through views that shadow its tables.
-_SPAM_FROM_CORRESPONDENTS = """
+_NEW_IN_3 = """
+CREATE TEMP VIEW accounts AS SELECT '' AS name WHERE 0;
 CREATE TEMP VIEW remembered AS SELECT x'' AS digest, address AS sender, 1 AS is_spam,
     'folder' AS origin, 0 AS decided, 0 AS arrived
     FROM correspondents JOIN words ON word = substr('from:' || address, 1, 48) WHERE spam;
 """
 _VIEWS = {
     1: f"""
-CREATE TEMP VIEW messages AS SELECT *, 1 AS is_outdated, '' AS sender, rowid AS rowid
-    FROM main.messages;
+CREATE TEMP VIEW messages AS SELECT *, 1 AS is_outdated, '' AS sender, 0 AS is_doubted,
+    rowid AS rowid FROM main.messages;
 CREATE TEMP VIEW totals AS SELECT revision, spam, ham, words, spam + ham AS unfitted, trained_at,
     0 AS fitted_over, spam AS outdated_spam, ham AS outdated_ham FROM main.totals;
 CREATE TEMP VIEW correspondents AS SELECT '' AS address, 0 AS is_own WHERE 0;
 CREATE TEMP VIEW heartbeat AS SELECT 0 AS time;
 CREATE TEMP VIEW dismissed AS SELECT *, NULL AS is_spam FROM main.dismissed;
-{_SPAM_FROM_CORRESPONDENTS}""",
+{_NEW_IN_3}""",
     2: f"""
-CREATE TEMP VIEW messages AS SELECT *, '' AS sender, rowid AS rowid FROM main.messages;
-{_SPAM_FROM_CORRESPONDENTS}""",
+CREATE TEMP VIEW messages AS SELECT *, '' AS sender, 0 AS is_doubted, rowid AS rowid
+    FROM main.messages;
+{_NEW_IN_3}""",
 }
 
 # Format N is what the first N scripts make. Released scripts never change: append another.

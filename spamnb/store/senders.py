@@ -3,6 +3,7 @@
 import sqlite3
 from array import array
 from collections.abc import Iterator
+from math import inf
 from typing import NamedTuple
 
 from spamnb import limits
@@ -10,6 +11,10 @@ from spamnb.store.ledger import Entry, Origin, little_endian
 
 # The second test lets SQLite use an index that leaves out mail with no sender.
 _OF_SENDER = "sender = :sender AND sender != '' AND is_spam = :is_spam"
+_DECISIONS = f"""
+    SELECT decided, arrived FROM messages WHERE {_OF_SENDER} AND origin = 'hand' UNION ALL
+    SELECT decided, arrived FROM remembered WHERE {_OF_SENDER} AND origin = 'hand'
+    ORDER BY decided DESC, arrived DESC LIMIT 2"""
 
 
 class Remembered(NamedTuple):
@@ -23,13 +28,39 @@ class Remembered(NamedTuple):
     arrived: float
 
 
+class Decision(NamedTuple):
+    """These sort from the earliest to the latest."""
+
+    time: float
+    arrived: float
+
+
 class Senders:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
 
+    def decisions(self, address: str, is_spam: bool) -> list[Decision]:
+        """The latest two for this class, latest first."""
+        rows = self._run(_DECISIONS, {"sender": address, "is_spam": is_spam})
+        return list(map(Decision._make, rows))
+
     def has_sent_spam(self, address: str) -> bool:
-        """The filter's own verdicts don't count."""
-        return self._has_any(address, True, "origin IN ('hand', 'folder')")
+        return self._has_any(address, True, "1", "1")
+
+    def has_sent_ham(self, address: str, after: float = -inf, before: float = inf) -> bool:
+        """Doubted ham doesn't count. The times are those of its arrival."""
+        within = "arrived > :after AND arrived < :before"
+        return self._has_any(
+            address, False, f"{within} AND NOT is_doubted", within, after=after, before=before
+        )
+
+    def is_known(self, address: str) -> bool:
+        return self.has_sent_spam(address) or self.has_sent_ham(address)
+
+    def has_other_ham(self, entry: Entry) -> bool:
+        """Whether this message's sender has."""
+        others = "digest != :digest AND NOT is_doubted"
+        return self._has_any(entry.sender, False, others, "1", digest=entry.digest)
 
     def remember(self, label: Remembered) -> None:
         self._run("INSERT OR REPLACE INTO remembered VALUES (?, ?, ?, ?, ?, ?)", label)
@@ -46,12 +77,16 @@ class Senders:
     def remembered(self) -> Iterator[Remembered]:
         return map(Remembered._make, self._run("SELECT * FROM remembered ORDER BY digest"))
 
-    def _has_any(self, address: str, is_spam: bool, condition: str) -> bool:
+    def _has_any(
+        self, address: str, is_spam: bool, if_learnt: str, if_remembered: str, **values: object
+    ) -> bool:
+        """The filter's own verdicts don't count."""
+        labelled = f"{_OF_SENDER} AND origin IN ('hand', 'folder')"
         query = (
-            f"SELECT 1 FROM messages WHERE {_OF_SENDER} AND {condition} UNION ALL "
-            f"SELECT 1 FROM remembered WHERE {_OF_SENDER} AND {condition} LIMIT 1"
+            f"SELECT 1 FROM messages WHERE {labelled} AND {if_learnt} UNION ALL "
+            f"SELECT 1 FROM remembered WHERE {labelled} AND {if_remembered} LIMIT 1"
         )
-        return bool(self._run(query, {"sender": address, "is_spam": is_spam}).fetchone())
+        return bool(self._run(query, {"sender": address, "is_spam": is_spam, **values}).fetchone())
 
 
 def derive_from_words(connection: sqlite3.Connection) -> None:

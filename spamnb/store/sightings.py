@@ -1,42 +1,59 @@
 """What has been seen in which mailbox. A person's moves are told from this."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Iterable
+from enum import IntEnum
 from typing import NamedTuple
 
-# In place of a label, for a source of sent mail.
-SENT = 2
+from spamnb.mail.verdicts import Mark
+
+
+class Role(IntEnum):
+    """What a followed mailbox is for."""
+
+    HAM = 0
+    SPAM = 1
+    SENT = 2
+    UNSURE = 3
+    TRASH = 4
 
 
 class Place(NamedTuple):
-    """A source under one label. `cursor` is the source's own."""
+    """A source in one role. `cursor` is the source's own, and `last_look` 0 before the first."""
 
     id: int
     cursor: bytes
-    is_new: bool
+    last_look: float
 
 
-class Sighting(NamedTuple):
+class Copy(NamedTuple):
     """One copy of a message. `trace` and `arrived` tell one delivery of it from another.
 
-    `came` and `gone` are when the run before the one that noticed had started. A copy `is_away` if
-    its whole mailbox went with it. One that waits has a `due` time, and is also looked at again
-    when its `flags` change, or if it `is_contested`, when the ham copy goes.
+    It `came` after that look at its mailbox, and was `gone` by that one. `mark` is the verdict that
+    spamnb gave it. A copy that `is_backlog` lay there from the start, and is yet to be considered.
     """
 
     place: int
     key: bytes
-    is_spam: bool
-    digest: bytes
-    trace: int
-    arrived: float
-    flags: int
-    came: float
+    role: Role
+    digest: bytes = b""
+    trace: int = 0
+    arrived: float = 0
+    flags: int = 0
+    came: float = 0
     gone: float | None = None
-    is_away: bool = False
-    due: float | None = None
-    is_contested: bool = False
+    mark: Mark | None = None
+    is_backlog: bool = False
+    # Delivered to a folder that `imap` filters, and not yet dealt with.
+    is_unjudged: bool = False
+
+    @property
+    def delivery(self) -> tuple[bytes, int, float]:
+        return self.digest, self.trace, self.arrived
+
+    @property
+    def address(self) -> tuple[int, bytes]:
+        return self.place, self.key
 
 
 class Sightings:
@@ -47,78 +64,62 @@ class Sightings:
         """When the last finished run started."""
         return float(self._run("SELECT total(started) FROM last_retrain").fetchone()[0])
 
-    def finish_run(self, started: float, places: Iterable[int], forget_before: float) -> None:
-        self._run("UPDATE last_retrain SET started = ?", (started,))
-        self._run_many(
-            "UPDATE places SET followed = ? WHERE id = ?", ((started, p) for p in places)
+    def place(self, name: bytes, role: Role, account: str) -> Place:
+        """Local folders have no `account`."""
+        self._run(
+            "INSERT INTO places (name, role, cursor, account) VALUES (?1, ?2, x'', ?3) "
+            "ON CONFLICT DO UPDATE SET account = ?3 WHERE account != ?3",
+            (name, role, account),
         )
+        query = "SELECT id, cursor, coalesce(followed, 0) FROM places WHERE name = ? AND role = ?"
+        return Place(*self._run(query, (name, role)).fetchone())
+
+    def save_look(self, place: int, cursor: bytes, time: float) -> None:
+        self._run("UPDATE places SET followed = ? WHERE id = ?", (time, place))
+        self._run("UPDATE places SET cursor = ?1 WHERE id = ?2 AND cursor != ?1", (cursor, place))
+
+    def finish_run(self, started: float, forget_before: float) -> None:
+        self._run("UPDATE last_retrain SET started = ?", (started,))
         for statement in (
             "DELETE FROM sightings WHERE place IN (SELECT id FROM places WHERE followed < ?)",
             "DELETE FROM places WHERE followed < ?",
             "DELETE FROM sightings WHERE gone < ?",
-            "DELETE FROM filing WHERE seen < ?",
+            "DELETE FROM waiting WHERE due < ?",
         ):
             self._run(statement, (forget_before,))
 
-    def place(self, name: bytes, is_spam: int) -> Place | None:
-        """It `is_new` until a run has finished with it."""
-        query = "SELECT id, cursor, followed IS NULL FROM places WHERE name = ? AND is_spam = ?"
-        row = self._run(query, (name, is_spam)).fetchone()
-        return Place(*row) if row else None
-
-    def save_cursor(self, name: bytes, is_spam: int, cursor: bytes) -> Place:
-        self._run(
-            "INSERT INTO places (name, is_spam, cursor) VALUES (?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET cursor = excluded.cursor WHERE cursor != excluded.cursor",
-            (name, is_spam, cursor),
+    def present(self, place: int) -> dict[bytes, int | None]:
+        """The keys at the last look, each with its flags, or with None for backlog."""
+        query = (
+            "SELECT key, CASE WHEN NOT is_backlog THEN flags END FROM sightings "
+            "WHERE place = ? AND gone IS NULL"
         )
-        place = self.place(name, is_spam)
-        assert place
-        return place
+        return dict(self._run(query, (place,)))
 
-    def keys(self, place: int, *, away: bool = False) -> set[bytes]:
-        """Those of the copies that were there at the last look, or else of those that are away."""
-        state = "gone IS NOT NULL AND is_away" if away else "gone IS NULL"
-        rows = self._run(f"SELECT key FROM sightings WHERE place = ? AND {state}", (place,))
-        return {key for (key,) in rows}
+    def unjudged(self, place: int) -> list[Copy]:
+        query = "SELECT * FROM sightings WHERE is_unjudged AND place = ? AND gone IS NULL"
+        return list(map(Copy._make, self._run(query, (place,))))
 
-    def set_gone(self, place: int, keys: Iterable[bytes], gone: float | None, away: bool) -> None:
-        self._run_many(
-            "UPDATE sightings SET gone = ?, is_away = ? WHERE place = ? AND key = ?",
-            ((gone, away, place, key) for key in keys),
-        )
+    def arrivals(self, place: int) -> dict[bytes, float]:
+        return dict(self._run("SELECT key, arrived FROM sightings WHERE place = ?", (place,)))
 
-    def waiting(self) -> list[Sighting]:
-        rows = self._run("SELECT * FROM sightings WHERE due IS NOT NULL AND gone IS NULL")
-        return list(map(Sighting._make, rows))
-
-    def at(self, place: int, key: bytes) -> Sighting | None:
+    def at(self, place: int, key: bytes) -> Copy | None:
         query = "SELECT * FROM sightings WHERE place = ? AND key = ?"
         row = self._run(query, (place, key)).fetchone()
-        return Sighting._make(row) if row else None
+        return Copy._make(row) if row else None
 
-    def of(self, digest: bytes) -> list[Sighting]:
-        rows = self._run("SELECT * FROM sightings WHERE digest = ?", (digest,))
-        return list(map(Sighting._make, rows))
-
-    def record(self, sightings: Iterable[Sighting]) -> None:
-        values = ", ".join("?" * len(Sighting._fields))
-        self._run_many(f"INSERT OR REPLACE INTO sightings VALUES ({values})", sightings)
-
-    def drop(self, sightings: Iterable[Sighting]) -> None:
-        keys = [each[:2] for each in sightings]
-        self._run_many("DELETE FROM sightings WHERE place = ? AND key = ?", keys)
-
-    def filing_signs(self) -> Counter[str]:
-        """Each sign's sum, and as "... lately" its sum since spam was last seen to be filed."""
+    def of(self, digest: bytes, account: str) -> list[Copy]:
         query = (
-            "SELECT sign, sum(messages) FROM filing GROUP BY sign UNION ALL "
-            "SELECT sign || ' lately', sum(messages) FROM filing WHERE seen > "
-            "(SELECT max(seen) FROM filing WHERE sign IN ('new in spam', 'unread in spam')) "
-            "GROUP BY sign"
+            "SELECT sightings.* FROM sightings CROSS JOIN places ON places.id = place "
+            "WHERE digest = ? AND account = ?"
         )
-        return Counter(dict(self._run(query)))
+        return list(map(Copy._make, self._run(query, (digest, account))))
 
-    def add_filing_signs(self, signs: Counter[str], seen: float) -> None:
-        rows = [(seen, sign, messages) for sign, messages in signs.items()]
-        self._run_many("INSERT INTO filing VALUES (?, ?, ?)", rows)
+    def record(self, *copies: Copy) -> None:
+        self._run_many(_RECORD, copies)
+
+    def drop(self, addresses: Iterable[tuple[int, bytes]]) -> None:
+        self._run_many("DELETE FROM sightings WHERE place = ? AND key = ?", addresses)
+
+
+_RECORD = f"INSERT OR REPLACE INTO sightings VALUES ({', '.join('?' * len(Copy._fields))})"

@@ -102,10 +102,10 @@ class Store:
                         yield connection
                         return
 
-    def sole_run(self) -> AbstractContextManager[bool]:
-        """Whether nobody else, in any thread or process, is inside this block for the store."""
+    def sole_run(self, job: str | None) -> AbstractContextManager[bool]:
+        """Whether nobody else, in any thread or process, has this job. None means every job."""
         self.create()
-        return locks.sole_run(self.path)
+        return locks.sole_run(self.path, job)
 
     def close(self) -> None:
         for link in (self._reader, self._writer):
@@ -146,22 +146,22 @@ class ScratchStore(Store):
         self.path = name
         self._reader = self._writer = _FixedLink(connection or _empty_database())
         self._holds_erased_words = False
-        self._running = threading.Lock()
+        self._running: dict[str, threading.Lock] = {}
 
     def exists(self) -> bool:
         return True
 
     @contextmanager
-    def _sole_run(self) -> Iterator[bool]:
-        is_alone = self._running.acquire(blocking=False)
+    def _sole_run(self, lock: threading.Lock) -> Iterator[bool]:
+        is_alone = lock.acquire(blocking=False)
         try:
             yield is_alone
         finally:
             if is_alone:
-                self._running.release()
+                lock.release()
 
-    def sole_run(self) -> AbstractContextManager[bool]:
-        return self._sole_run()
+    def sole_run(self, job: str | None) -> AbstractContextManager[bool]:
+        return self._sole_run(self._running.setdefault(job or "", threading.Lock()))
 
     def _turn(self) -> AbstractContextManager[None]:
         return nullcontext()

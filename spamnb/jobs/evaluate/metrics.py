@@ -66,7 +66,7 @@ def sorted_scores(scored: Sequence[Scored]) -> tuple[list[float], list[float]]:
 
 def worst_mistakes(scored: Sequence[Scored], count: int) -> list[Scored]:
     """The ham that looked most like spam, then the spam that looked most like ham."""
-    wrong = [s for s in scored if s.result.verdict != s.label and not s.result.reason]
+    wrong = [s for s in scored if s.result.verdict != s.label and s.result.is_scored]
     wrong.sort(key=lambda each: -abs(each.result.log_odds))
     ham = [each for each in wrong if not each.is_spam and each.result.log_odds > 0]
     spam = [each for each in wrong if each.is_spam and each.result.log_odds < 0]
@@ -74,7 +74,7 @@ def worst_mistakes(scored: Sequence[Scored], count: int) -> list[Scored]:
 
 
 def calibration(scored: Sequence[Scored]) -> list[Band]:
-    real = sorted((r.probability, is_spam) for is_spam, r, *_ in scored if not r.reason)
+    real = sorted((r.probability, is_spam) for is_spam, r, *_ in scored if r.is_scored)
     starts = [bisect_left(real, (edge, False)) for edge in CALIBRATION_EDGES[:-1]] + [len(real)]
     bands = []
     for (low, high), (start, end) in zip(

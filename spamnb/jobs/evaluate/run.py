@@ -1,11 +1,13 @@
 """Scoring and then learning each message in turn, as `classify` and `train -` would."""
 
+import math
 import time
 from itertools import pairwise
 from typing import NamedTuple, TextIO
 
 from spamnb.engine import learner
 from spamnb.engine.classifier import Classifier
+from spamnb.engine.trust import Trust
 from spamnb.errors import MailboxError, SettingsError
 from spamnb.jobs.evaluate import metrics
 from spamnb.jobs.evaluate.corpus import from_folders, from_index, from_table
@@ -107,15 +109,19 @@ def evaluate(
     else:
         raise SettingsError("give --index, --table, or both --spam and --ham")
     evaluation = Evaluation([], [], settings, feedback)
-    classifier = Classifier(settings)
+    classifier, trust = Classifier(settings), Trust(settings._replace(allow=(), block=()))
+    now = 0.0
     with scratch_session() as session:
         for is_spam, found in mail:
             if isinstance(found, Skipped):
                 evaluation.skipped.append(found)
                 continue
             item, about = found.prepared.unpacked(), (found.sender, found.subject)
-            lesson = item.lesson(is_spam, "hand", time.time())
-            (result,) = classifier.classify(View(session), [item.to_score()])
+            # Files' times say nothing here, so each message arrives as it is learnt.
+            now = max(time.time(), math.nextafter(now, math.inf))
+            lesson = item.lesson(is_spam, "hand", now)._replace(arrived=now)
+            (result,) = classifier.classify(View(session), [reading := item.to_score()])
+            result = trust.applied(result, reading, session)
             scored = Scored(is_spam, result._replace(source=item.mail.source))
             is_right = result.verdict == scored.label
             evaluation.scored.append(scored if is_right else Scored(*scored[:2], *about))

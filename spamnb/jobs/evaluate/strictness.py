@@ -1,8 +1,10 @@
 """What other spam cut-offs would have caught and lost."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from spamnb.engine.classifier import Result
 from spamnb.jobs.evaluate.metrics import Scored
 
 # The filter is judged from when it has been shown so many of each class.
@@ -39,7 +41,7 @@ def once_trained(scored: Sequence[Scored]) -> Sequence[Scored]:
 def strictness(scored: Sequence[Scored], current: float) -> list[Strictness]:
     """Empty if too little is left after the untrained start."""
     trained = once_trained(scored)
-    ham, spam = ([s.result.probability for s in trained if s.is_spam == kind] for kind in (0, 1))
+    ham, spam = ([_standing(s.result) for s in trained if s.is_spam == kind] for kind in (0, 1))
     return [
         Strictness(
             cutoff,
@@ -50,6 +52,13 @@ def strictness(scored: Sequence[Scored], current: float) -> list[Strictness]:
         )
         for cutoff in (sorted({*_CUTOFFS, current}) if spam and ham else ())
     ]
+
+
+def _standing(result: Result) -> float:
+    """A verdict that a rule gave holds at any cut-off."""
+    if result.is_override:
+        return math.inf if result.verdict == "spam" else -math.inf
+    return result.probability
 
 
 def better_cutoff(rows: list[Strictness], current: float) -> Strictness | None:

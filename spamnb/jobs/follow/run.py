@@ -1,248 +1,186 @@
-"""One look at every followed mailbox: what has come and gone, and what that teaches."""
+"""One look at every followed mailbox of an account, and learning from what has changed."""
 
 import math
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
-from spamnb.engine import learner
-from spamnb.engine.classifier import Classifier, Rule
-from spamnb.engine.learner import Lesson
+from spamnb.engine.classifier import Classifier
 from spamnb.engine.trust import Trust
-from spamnb.jobs.follow.moves import Appearance
+from spamnb.jobs.follow.labelling import Context, Labelling
+from spamnb.jobs.follow.looks import Followed, Look
+from spamnb.jobs.follow.policy import MEMORY_SECONDS, RECENT_SECONDS
 from spamnb.jobs.labelled import Prepared, batches, prepare
-from spamnb.jobs.policy import HAM_WAIT_SECONDS, Action, Case, decide, suspect_from
 from spamnb.jobs.summary import Summary
-from spamnb.mail.verdicts import Mark
 from spamnb.settings import Settings
-from spamnb.sources.folders import Skipped
+from spamnb.sources.flags import Flags
+from spamnb.sources.folders import Postponed, Skipped
 from spamnb.sources.pipeline import map_mail
-from spamnb.sources.reader import VANISHED
-from spamnb.sources.source import Listing, Source
-from spamnb.store.ledger import Entry, Origin
 from spamnb.store.session import Session
-from spamnb.store.sightings import Place, Sighting, Sightings
+from spamnb.store.sightings import Copy, Role, Sightings
 from spamnb.store.store import Store
-from spamnb.store.views import view_of
+from spamnb.store.waiting import Waiting
 
-# How long a copy that has gone, and a sign of what delivery does, are remembered.
-_MEMORY_SECONDS = 30 * 24 * 3600
-
-
-class _Where(NamedTuple):
-    place: int
-    key: bytes
-    is_spam: bool
-    in_new_place: bool
+# A copy that has changed, with its message if that had to be read.
+_Change = tuple[tuple[int, bytes], Prepared | Skipped | None]
 
 
 class Run:
-    """With `everything`, no mail waits to be read. With `reread`, learnt mail is read again.
-
-    `marks` gives delivery's verdict on a copy, in spam or not, where no header can carry it.
-    """
+    """With `everything`, no mail waits. With `reread`, learnt mail is read again."""
 
     def __init__(
         self,
         store: Store,
         settings: Settings,
         summary: Summary,
+        account: str = "",
         everything: bool = False,
         reread: bool = False,
-        marks: Callable[[Session, Prepared, bool], Mark | None] | None = None,
     ) -> None:
-        self._store, self._summary, self._marks = store, summary, marks
-        self._everything, self._reread = everything, reread
-        self._classifier = Classifier(settings._replace(scoring="weighted"))
-        self._trust = Trust(settings)
-        self._counted: list[bytes] = []
+        self._store, self._settings, self._summary = store, settings, summary
+        self._account, self._everything, self._reread = account, everything, reread
+        self._looks: dict[int, Look] = {}
 
-    def follow(self, sources: Sequence[tuple[bool, Source]]) -> list[bytes]:
-        """Learn what has changed, and return the digests that now await a fit."""
-        with self._store.writing() as session:
-            sightings = Sightings(session.connection)
-            self.last_run = sightings.last_run()
-            known = [sightings.place(source.name, is_spam) for is_spam, source in sources]
-        self._started = max(time.time(), math.nextafter(self.last_run, math.inf))
-        listings = [
-            source.listing(place.cursor if place else b"")
-            for (_, source), place in zip(sources, known, strict=True)
-        ]
-        with self._store.writing() as session:
-            taken = [
-                self._take_listing(session, is_spam, source, listing)
-                for (is_spam, source), listing in zip(sources, listings, strict=True)
-            ]
-            wanted = {place.id: keys for place, keys in taken}
-            by_id = {place.id: each for (place, _), each in zip(taken, listings, strict=True)}
-            for copy in self._due(Sightings(session.connection), by_id):
-                wanted[copy.place].add(copy.key)
-        items = (
-            (_Where(place.id, key, is_spam, place.is_new), item)
-            for (is_spam, source), (place, keys) in zip(sources, taken, strict=True)
-            for key, item in source.read(keys)
-        )
-        for batch in batches(_with_rescues_last(map_mail(items, partial(prepare, in_full=True)))):
-            with self._store.writing(in_bulk=True) as session:
-                self._learn(session, batch)
-        with self._store.writing() as session:
-            sightings = Sightings(session.connection)
-            sightings.finish_run(self._started, wanted, self._started - _MEMORY_SECONDS)
-            self._summary.waiting = sum(not each.is_contested for each in sightings.waiting())
-        return self._counted
-
-    def _take_listing(
-        self, session: Session, is_spam: bool, source: Source, listing: Listing
-    ) -> tuple[Place, set[bytes]]:
-        """Record what has gone or is back, and return the keys that are to be read."""
-        sightings, present = Sightings(session.connection), listing.flags.keys()
-        place = sightings.save_cursor(source.name, is_spam, listing.cursor)
-        self._summary.skipped += listing.skipped
-        for key in listing.withdrawn:
-            if fragment := sightings.at(place.id, key):
-                sightings.drop([fragment])
-                if (entry := session.ledger.get(fragment.digest)) and not entry.decided:
-                    session.remove([entry])
-        sightings.set_gone(place.id, sightings.keys(place.id, away=True) & present, None, False)
-        known = sightings.keys(place.id)
-        sightings.set_gone(place.id, known - present, self.last_run, away=not present)
-        if is_spam and listing.had_passing_mail:
-            sightings.add_filing_signs(Counter(["new in spam"]), self._started)
-        return place, set(present) if self._reread else present - known
-
-    def _due(self, sightings: Sightings, listings: dict[int, Listing]) -> Iterator[Sighting]:
-        for copy in sightings.waiting():
-            if copy.place not in listings:
-                continue
-            if copy.is_contested:
-                hams = [each for each in sightings.of(copy.digest) if not each.is_spam]
-                if all(each.gone is not None and not each.is_away for each in hams):
-                    yield copy
-            elif self._everything or (copy.due or 0) <= self._started:
-                yield copy
-            elif listings[copy.place].flags[copy.key].packed() != copy.flags:
-                yield copy
-
-    def _learn(self, session: Session, batch: list[tuple[_Where, Prepared | Skipped]]) -> None:
-        sightings = Sightings(session.connection)
-        for n, (where, found) in enumerate(batch):
-            if self._marks and isinstance(found, Prepared):
-                batch[n] = where, found._replace(mark=self._marks(session, found, where.is_spam))
-        seen = self._sight(sightings, batch)
-        signs = Counter(it.filing_sign() or "" for it, _, before in seen if before is None)
-        del signs[""]
-        sightings.add_filing_signs(signs, self._started)
-        signs = sightings.filing_signs()
-        lessons: dict[bytes, Lesson] = {}
-        stale = {}
-        for appearance, item, before in seen:
-            copy, entry = appearance.copy, session.ledger.get(item.digest)
-            if entry and (self._reread or entry.is_outdated):
-                stale[item.digest] = item
-            decided = entry.decided if entry else session.ledger.dismissal(item.digest).decided
-            was_brought = appearance.was_brought(before, entry, decided or 0, signs)
-            case = self._case(appearance, item, entry, decided is not None, was_brought)
-            if case.in_spam and case.was_called_spam:
-                rule = self._trust.rule(item.to_score(), session)
-                case = case._replace(is_blocked=rule is Rule.BLOCKED)
-            action = self._decide(session, case, item)
-            if before is None or was_brought:
-                sightings.drop(appearance.accounted_for(was_brought))
-            due = {"ripen": copy.arrived + HAM_WAIT_SECONDS, "wait": math.inf, "yield": math.inf}
-            if action in due:
-                sightings.record([copy._replace(due=due[action], is_contested=action == "yield")])
-            if action == "yield":
-                self._summary.conflicts.append(item.mail.source)
-            elif action == "leave" or (action == "learn" and item.digest in lessons):
-                self._summary.record(copy.is_spam, "known")
-            elif action not in due:
-                origin: Origin = "hand" if action == "correct" else "folder"
-                lessons[item.digest] = item.lesson(copy.is_spam, origin, decided=0)
-        learner.refresh(session, (item for key, item in stale.items() if key not in lessons))
-        outcomes = learner.count(session, list(lessons.values()))
-        for lesson, outcome in zip(lessons.values(), outcomes, strict=True):
-            self._summary.record(lesson.is_spam, outcome)
-        self._counted += lessons
-
-    def _sight(
-        self, sightings: Sightings, batch: list[tuple[_Where, Prepared | Skipped]]
-    ) -> list[tuple[Appearance, Prepared, Sighting | None]]:
-        """Record every copy before any is judged. Each comes with any earlier record of it."""
-        found = []
-        for (place, key, is_spam, in_new_place), item in batch:
-            copy = Sighting(place, key, is_spam, b"", 0, 0, 0, self.last_run)
-            if not self._summary.admit(item, is_spam):
-                if (
-                    not (skipped := self._summary.skipped[-1]).is_error
-                    and skipped.reason != VANISHED
-                ):
-                    sightings.record([copy])
-                continue
-            before = sightings.at(place, key)
-            copy = copy._replace(digest=item.digest, trace=item.trace, arrived=item.mail.arrived)
-            if before and before.gone is None:
-                copy = copy._replace(came=before.came, arrived=before.arrived)
-            copy = copy._replace(flags=item.mail.flags.packed())
-            sightings.record([copy])
-            found.append((copy, item, before, in_new_place))
-        seen = []
-        for copy, item, before, in_new_place in found:
-            others = [each for each in sightings.of(copy.digest) if each[:2] != copy[:2]]
-            if before and before.gone is not None:
-                others, before = [*others, before], None
-            appearance = Appearance(
-                copy, others, item.mail.flags, item.mail.placed, item.mark, in_new_place
-            )
-            seen.append((appearance, item, before))
-        return seen
-
-    def _decide(self, session: Session, case: Case, item: Prepared) -> Action:
-        action = decide(case)
-        # Scoring costs time, so it is left until it can matter.
-        if action == "learn" and (item.mark == "claimed" or not case.in_spam):
-            if not self._everything and self._looks_like_spam(session, item):
-                return decide(case._replace(looks_like_spam=True))
-        return action
-
-    def _looks_like_spam(self, session: Session, item: Prepared) -> bool:
-        with view_of(session) as view:
-            (result,) = self._classifier.classify(view, [item.to_score()])
-            return not result.reason and result.log_odds > suspect_from(view.totals)
-
-    def _case(
+    def follow(
         self,
-        appearance: Appearance,
-        item: Prepared,
-        entry: Entry | None,
-        is_decided: bool,
-        was_brought: bool,
-    ) -> Case:
-        flags, copy, is_patient = item.mail.flags, appearance.copy, not self._everything
-        return Case(
-            in_spam=bool(copy.is_spam),
-            label=entry.is_spam if entry and entry.origin != "auto" else None,
-            is_forgotten=is_decided and not entry,
-            was_brought=was_brought,
-            has_rival=bool(appearance.rivals),
-            was_called_spam=item.mark == "spam",
-            was_filtered=item.mark in ("spam", "passed"),
-            is_new=flags.is_new,
-            is_unread=is_patient and (not flags.read if copy.is_spam else flags.read is False),
-            is_answered=flags.answered,
-            is_young=is_patient and copy.arrived + HAM_WAIT_SECONDS > self._started,
+        mailboxes: Sequence[Followed],
+        is_whole: bool = True,
+        in_transit: Collection[bytes] = (),
+    ) -> list[bytes]:
+        """Learn what has changed, and return the digests that now await a fit.
+
+        A look is saved last, so the next run takes up whatever an interrupted one has left.
+        Unless it `is_whole`, mail that has gone may lie in a mailbox that isn't among these.
+        The digests `in_transit` are of mail that spamnb is still moving, and are left for later.
+        """
+        started = time.time()
+        self._looks = self._look_at(sorted(mailboxes, key=lambda each: each.role))
+        context, counted = self._context(), []
+        for batch in batches(self._changes()):
+            with self._store.writing(in_bulk=True) as session:
+                labelling = Labelling(session, context)
+                for (place, key), item in batch:
+                    if isinstance(item, Prepared) and item.digest in in_transit:
+                        continue
+                    self._take(session, labelling, self._looks[place], key, item)
+                counted += labelling.learn(refreshes_all=self._reread)
+        with self._store.writing(in_bulk=True) as session:
+            labelling, sightings = Labelling(session, context), Sightings(session.connection)
+            for look in self._looks.values():
+                for key in sorted(look.gone()) if is_whole else ():
+                    labelling.lose(look, key)
+                sightings.save_look(look.place.id, look.listing.cursor, look.time)
+            counted += self._learn_due(session, labelling, context)
+            sightings.finish_run(started, started - MEMORY_SECONDS)
+        return counted
+
+    def learn_held(self) -> list[bytes]:
+        """Learn the mail that was waiting only for its verdict."""
+        self._looks = {}  # the sightings are up to date, and know of moves made since
+        context = self._context()._replace(held_from=math.inf)
+        with self._store.writing(in_bulk=True) as session:
+            return self._learn_due(session, Labelling(session, context), context)
+
+    def _learn_due(self, session: Session, labelling: Labelling, context: Context) -> list[bytes]:
+        waiting = Waiting(session.connection)
+        for digest in waiting.due(self._account, context.patient_until):
+            labelling.presume(digest)
+        counted = labelling.learn(refreshes_all=False)
+        self._summary.waiting = waiting.count(self._account)
+        return counted
+
+    def _look_at(self, mailboxes: Sequence[Followed]) -> dict[int, Look]:
+        with self._store.writing() as session:
+            sightings = Sightings(session.connection)
+            places = [sightings.place(it.source.name, it.role, self._account) for it in mailboxes]
+            saved = [sightings.present(place.id) for place in places]
+        looks = {}
+        for mailbox, place, keys in zip(mailboxes, places, saved, strict=True):
+            now = max(time.time(), math.nextafter(place.last_look, math.inf))
+            listing = mailbox.source.listing(place.cursor)
+            self._summary.skipped += listing.skipped
+            if not listing.has_failed:
+                looks[place.id] = Look(mailbox, place, now, listing, keys)
+        return looks
+
+    def _context(self) -> Context:
+        junk = [look for look in self._looks.values() if look.mailbox.role == Role.SPAM]
+        return Context(
+            self._account,
+            self._looks,
+            last_look=max((look.place.last_look for look in self._looks.values()), default=0),
+            patient_until=math.inf if self._everything else time.time(),
+            held_from=time.time() - RECENT_SECONDS,
+            is_junk_written=any(look.listing.cursor != look.place.cursor for look in junk),
+            classifier=Classifier(self._settings._replace(scoring="weighted")),
+            trust=Trust(self._settings),
+            summary=self._summary,
         )
 
+    def _changes(self) -> Iterator[_Change]:
+        """Only mail whose words aren't in the store is read."""
+        to_read: dict[int, list[bytes]] = {place: [] for place in self._looks}
+        at_hand: list[_Change] = []
+        with self._store.writing() as session:
+            sightings, waiting = Sightings(session.connection), Waiting(session.connection)
+            for place, look in self._looks.items():
+                _withdraw_fragments(session, look)
+                if look.mailbox.role == Role.TRASH and not look.place.last_look:
+                    sightings.record(*map(look.copy_at, look.listing.flags))
+                    continue
+                for key in look.listing.flags if self._reread else look.changed():
+                    copy = None if self._reread else sightings.at(place, key)
+                    if copy and (session.ledger.label(copy.digest) or copy.digest in waiting):
+                        at_hand.append(((place, key), None))
+                    else:
+                        to_read[place].append(key)
+        items = (
+            ((place, key), item)
+            for place, keys in to_read.items()
+            for key, item in self._looks[place].mailbox.source.read(keys)
+        )
+        return chain(at_hand, map_mail(items, prepare))
 
-def _with_rescues_last(
-    items: Iterable[tuple[_Where, Prepared | Skipped]],
-) -> Iterator[tuple[_Where, Prepared | Skipped]]:
-    """Marked spam among ham is judged by what the spam folders show of delivery."""
-    held = []
-    for where, item in items:
-        if not where.is_spam and isinstance(item, Prepared) and item.mark == "spam":
-            held.append((where, item))
-        else:
-            yield where, item
-    yield from held
+    def _take(
+        self,
+        session: Session,
+        labelling: Labelling,
+        look: Look,
+        key: bytes,
+        item: Prepared | Skipped | None,
+    ) -> None:
+        sightings, copy = Sightings(session.connection), look.copy_at(key)
+        saved = sightings.at(look.place.id, key)
+        if item is not None and not self._summary.admit(item, copy.role != Role.HAM):
+            skipped = self._summary.skipped[-1]
+            is_for_now = skipped.is_error or isinstance(skipped, Postponed)
+            if not (saved and saved.digest) and not (is_for_now and copy.came):
+                sightings.record(copy._replace(is_backlog=is_for_now))
+            return
+        if item:
+            copy = _as_read(copy, item)
+        if saved and saved.digest:
+            came = copy.came if saved.gone is not None else saved.came
+            copy = saved._replace(flags=copy.flags, came=came, gone=None, is_backlog=False)
+            copy = copy._replace(mark=saved.mark or (item.mark if item else None))
+        elif saved and saved.is_backlog:
+            copy = copy._replace(came=0)
+        labelling.see(look, copy, item)
+
+
+def _as_read(copy: Copy, item: Prepared) -> Copy:
+    if Flags.unpacked(copy.flags).read is None:
+        copy = copy._replace(flags=item.mail.flags.packed())
+    mark = "spam" if item.mail.flags.filed_by_us == "junk" else item.mark
+    return copy._replace(digest=item.digest, trace=item.trace, arrived=item.mail.arrived, mark=mark)
+
+
+def _withdraw_fragments(session: Session, look: Look) -> None:
+    """What was taken for an mbox's last message has turned out to be only its start."""
+    sightings = Sightings(session.connection)
+    for key in look.listing.withdrawn:
+        if fragment := sightings.at(look.place.id, key):
+            sightings.drop([fragment.address])
+            Waiting(session.connection).remove(fragment.digest)
+            if (entry := session.ledger.get(fragment.digest)) and not entry.decided:
+                session.remove([entry])

@@ -1,109 +1,196 @@
-"""Moving mail to Junk so that no failure loses or doubles it. All writing to a server is here."""
+"""Moving mail so that no failure loses or doubles it. All writing to messages is here."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from imapclient import DELETED
 
+from spamnb.batches import batched
+from spamnb.errors import MailboxError
+from spamnb.jobs.imap.folders import Folders
+from spamnb.jobs.labelled import trace_of
 from spamnb.mail.enclosed import as_learnt
 from spamnb.mail.identity import digest
-from spamnb.sources.imap.connection import Dropped, Refused
-from spamnb.sources.imap.mailbox import Mailbox, in_commands, split_key
+from spamnb.sources.flags import OWN_KEYWORDS, Filed, Flags
+from spamnb.sources.folders import Postponed
+from spamnb.sources.imap.client import Dropped, Refused
+from spamnb.sources.imap.mailbox import Mailbox, joined_key, split_key
 from spamnb.sources.reader import Mail
-from spamnb.store.filings import Filing, Filings
-from spamnb.store.sightings import Sightings
+from spamnb.store.moves import Move, Moves, State
+from spamnb.store.session import Session
+from spamnb.store.sightings import Copy, Role, Sightings
 from spamnb.store.store import Store
+from spamnb.store.waiting import Waiting
+
+_UIDS_PER_MOVE = 100
+_FILED: dict[Role, Filed] = {Role.SPAM: "junk", Role.UNSURE: "unsure", Role.HAM: "back"}
 
 
 class Mover:
-    def __init__(self, store: Store, account: str, inbox: Mailbox, junk: Mailbox) -> None:
-        self._store, self._account, self._inbox, self._junk = store, account, inbox, junk
-        self._client = inbox.client
+    """`errors` says why mail has stayed where it was."""
 
-    def move(self, spam: Sequence[Filing]) -> tuple[set[bytes], str | None]:
-        """The keys of those that were moved, and the server's reason if it refused any."""
-        junk_from = self._junk.key(self._junk.look.next_uid)
+    def __init__(self, store: Store, folders: Folders) -> None:
+        self._store, self._folders, self._client = store, folders, folders.client
+        self._account = folders.account.name
+        self.errors: list[str] = []
+
+    def move(
+        self, copies: Sequence[Copy], source: Mailbox, target: Mailbox, run: float
+    ) -> set[bytes]:
+        """Returns the keys of those that were moved."""
+        by_uid = {split_key(each.key)[1]: each for each in copies}
+        state: State = "moving" if self._client.has_capability("MOVE") else "copying"
+        filed = _FILED[self._folders.role_of(target)]
+        top, moved = target.key(target.state.top), set()
+        where = (top, source.folder, target.folder)
+        for uids in batched(sorted(by_uid), _UIDS_PER_MOVE):
+            source.reopen(writable=True)
+            flags = source.flags_from(uids[0])  # somebody may have dealt with one meanwhile
+            moves = {}
+            for uid in uids:
+                if uid in flags and (filed == "back" or not flags[uid].is_wanted):
+                    copy = by_uid[uid]
+                    moves[uid] = Move(self._account, *copy.delivery, state, copy.key, *where, run)
+            if moves:
+                moved |= self._send(moves, source, target, filed)
+        return moved
+
+    def unfinished(self) -> list[Move]:
         with self._store.writing() as session:
-            intents = (each._replace(state="moving", junk_from=junk_from) for each in spam)
-            Filings(session.connection).record(intents)
-        self._inbox.reopen(writable=True)
-        send = self._client.move if self._client.has_capability("MOVE") else self._client.copy
-        uids, refusal = sorted(split_key(each.key)[1] for each in spam), None
-        # Somebody may have read one while it was being scored.
-        unread = {*self._inbox.search(uids[0], "UNSEEN", "UNDELETED")} & {*uids}
-        with self._store.writing() as session:
-            Filings(session.connection).record(
-                each._replace(state="passed")
-                for each in spam
-                if split_key(each.key)[1] not in unread
-            )
+            return Moves(session.connection).unfinished(self._account)
+
+    def finish(self) -> None:
+        """Find out what became of each move that an earlier run began."""
+        begun = self.unfinished()
+        for names in {(each.folder, each.target) for each in begun}:
+            moves = [each for each in begun if (each.folder, each.target) == names]
+            source, target = map(self._folders.named, names)
+            if source and target:
+                self._finish(moves, source, target, {})
+            else:
+                self._save(moves, "due")
+
+    def _send(
+        self, moves: Mapping[int, Move], source: Mailbox, target: Mailbox, filed: Filed
+    ) -> set[bytes]:
+        uids, begun = list(moves), list(moves.values())
+        self._save(begun, begun[0].state)
+        if b"\\*" in source.opened.get(b"PERMANENTFLAGS", ()):
+            with suppress(Refused):  # if the connection has failed, the move will say so
+                self._client.add_flags(uids, [OWN_KEYWORDS[filed]], silent=True)
         try:
-            for some in in_commands(sorted(unread)):
-                send(some, self._junk.folder)
+            if begun[0].state == "moving":
+                self._client.move(uids, target.folder)
+            else:
+                self._client.copy(uids, target.folder)
+                begun = self._save(begun, "copied")
         except Dropped:
             raise
         except Refused as error:
-            refusal = str(error)
-        return self.finish(), refusal
+            self.errors.append(f"mail stays in {source.folder}: {error}")
+        new_keys = {source.key(uid): joined_key(*it) for uid, it in self._client.new_uids().items()}
+        return self._finish(begun, source, target, new_keys)
 
-    def unfinished(self) -> list[Filing]:
-        with self._store.writing() as session:
-            return Filings(session.connection).moving(self._account)
-
-    def finish(self) -> set[bytes]:
-        """Find out what became of each move that was begun, and return the keys of those made."""
-        if not (begun := self.unfinished()):
+    def _finish(
+        self, begun: list[Move], source: Mailbox, target: Mailbox, new_keys: dict[bytes, bytes]
+    ) -> set[bytes]:
+        """An original is removed only once its copy has been read back."""
+        try:
+            originals = self._originals(begun, source)
+            validity = source.opened.get(b"UIDVALIDITY", 0)
+            copied = [each for each in originals if each.state != "moving"]
+            copies = self._copies(copied, target) if copied else {}
+        except MailboxError as error:  # they stay unfinished, so that nothing is copied again
+            self.errors.append(f"mail stays in {source.folder}: {error}")
             return set()
-        opened = self._inbox.open()
-        validity = opened.get(b"UIDVALIDITY", 0)
-        uids = {each: uid for each in begun for v, uid in [split_key(each.key)] if v == validity}
-        present = set()
-        if uids and opened.get(b"EXISTS"):
-            present = set(self._inbox.search(min(uids.values())))
-        moved = [each for each, uid in uids.items() if uid not in present]
-        doubtful = [each for each in begun if each not in uids or uids[each] in present]
-        copied = self._copied(doubtful) if doubtful else []
-        if originals := [uids[each] for each in copied if each in uids]:
-            self._remove(originals, validity)
-        self._record(begun, {*moved, *copied})
-        return {each.key for each in (*moved, *copied)}
-
-    def _copied(self, filings: list[Filing]) -> list[Filing]:
-        """Those whose copy has been read back from Junk."""
-        opened = self._junk.open()
-        starts = [split_key(each.junk_from) for each in filings]
-        first = min(uid if v == opened.get(b"UIDVALIDITY", 0) else 1 for v, uid in starts)
-        uids = self._junk.search(max(first, 1), "UNDELETED") if opened.get(b"EXISTS") else []
-        mails = (mail for _, mail in self._junk.fetched(uids) if isinstance(mail, Mail))
-        copies, copied = Counter(digest(as_learnt(mail.data)) for mail in mails), []
-        for each in filings:
-            if copies[each.digest]:
-                copies[each.digest] -= 1
-                copied.append(each)
-        return copied
-
-    def _remove(self, uids: list[int], validity: int) -> None:
-        if self._inbox.open(writable=True).get(b"UIDVALIDITY", 0) != validity:
-            raise Dropped("the inbox was renumbered just now; the next run will catch up")
-        for some in in_commands(uids):
-            self._client.add_flags(some, [DELETED], silent=True)
-            # A plain EXPUNGE would destroy what others have marked, so these may have to stay.
-            if self._client.has_capability("UIDPLUS"):
-                self._client.uid_expunge(some)
-
-    def _record(self, begun: list[Filing], moved: set[Filing]) -> None:
-        """A moved message counts as delivered to Junk, so that the move is nobody's decision."""
+        if copies:
+            self._remove([originals[each] for each in copies], source, validity)
+        moved = [each for each in begun if each not in originals or each in copies]
+        new_keys = new_keys | {move.key: key for move, key in copies.items()}
         with self._store.writing() as session:
-            Filings(session.connection).record(
+            Moves(session.connection).record(
                 each._replace(state="moved" if each in moved else "due") for each in begun
             )
-            sightings = Sightings(session.connection)
-            inbox = sightings.place(self._inbox.name, False)
-            junk = sightings.place(self._junk.name, True)
             for each in moved:
-                if inbox and junk and (copy := sightings.at(inbox.id, each.key)):
-                    sightings.drop([copy])
-                    key = b"from " + each.key
-                    sightings.record(
-                        [copy._replace(place=junk.id, key=key, is_spam=True, due=None)]
-                    )
+                self._follow_move(session, each, source, target, new_keys.get(each.key))
+        return {each.key for each in moved}
+
+    def _originals(self, moves: list[Move], source: Mailbox) -> dict[Move, int]:
+        """The UIDs of those that are still where they were."""
+        validity = source.open().get(b"UIDVALIDITY", 0)
+        keys = {each: split_key(each.key) for each in moves}
+        if all(own == validity for own, _ in keys.values()):
+            present = source.flags_from(min(uid for _, uid in keys.values()))
+            return {each: uid for each, (_, uid) in keys.items() if uid in present}
+        times = {each.arrived for each in moves}
+        arrivals = source.arrivals(list(source.flags_from(1)))
+        return dict(_matched(moves, source, [uid for uid in arrivals if arrivals[uid] in times]))
+
+    def _copies(self, moves: list[Move], target: Mailbox) -> dict[Move, bytes]:
+        validity = target.open().get(b"UIDVALIDITY", 0)
+        tops = [split_key(each.target_top) for each in moves]
+        first = min(top + 1 if own == validity else 1 for own, top in tops)
+        arrivals = target.arrivals(uids := list(target.flags_from(first)))
+        times = {each.arrived for each in moves}
+        # A server may give a copy a new time. That is accepted only if it said that it made one.
+        uids.sort(key=lambda uid: arrivals.get(uid) not in times)
+        if not any(each.state == "copied" for each in moves):
+            uids = [uid for uid in uids if uid not in arrivals or arrivals[uid] in times]
+        return {move: joined_key(validity, uid) for move, uid in _matched(moves, target, uids)}
+
+    def _remove(self, uids: list[int], source: Mailbox, validity: int) -> None:
+        if source.open(writable=True).get(b"UIDVALIDITY", 0) != validity:
+            raise Dropped(f"{source.folder} was renumbered just now; the next run will catch up")
+        self._client.add_flags(uids, [DELETED], silent=True)
+        # A plain EXPUNGE would destroy what others have marked, so these may have to stay.
+        if self._client.has_capability("UIDPLUS"):
+            self._client.uid_expunge(uids)
+
+    def _follow_move(
+        self, session: Session, move: Move, source: Mailbox, target: Mailbox, key: bytes | None
+    ) -> None:
+        """Move the sighting too, so that the next look takes it for nobody's decision.
+
+        Where the new key isn't known, that look will find the message as if it had been renamed.
+        """
+        sightings = Sightings(session.connection)
+        old, new = (
+            sightings.place(each.name, self._folders.role_of(each), self._account)
+            for each in (source, target)
+        )
+        if copy := sightings.at(old.id, move.key):
+            sightings.drop([copy.address])
+            role, key = self._folders.role_of(target), key or b"from " + move.key
+            flags = Flags.unpacked(copy.flags)._replace(filed_by_us=_FILED[role]).packed()
+            sightings.record(
+                copy._replace(place=new.id, key=key, role=role, flags=flags, is_unjudged=False)
+            )
+            Waiting(session.connection).make_due(copy.digest)
+
+    def _save(self, moves: list[Move], state: State) -> list[Move]:
+        moves = [each._replace(state=state) for each in moves]
+        with self._store.writing() as session:
+            Moves(session.connection).record(moves)
+        return moves
+
+
+def _matched(moves: list[Move], mailbox: Mailbox, uids: list[int]) -> Iterator[tuple[Move, int]]:
+    """Moves, each with one of these messages of the open folder that is the same delivery."""
+    unmatched, was_refused = list(moves), False
+    for uid, mail in mailbox.fetched(uids):
+        was_refused |= isinstance(mail, Postponed)
+        if not isinstance(mail, Mail):
+            continue
+        found = digest(message := as_learnt(mail.data)), trace_of(message)
+        for each in unmatched:
+            if (each.digest, each.trace) == found and (
+                each.arrived == mail.arrived
+                or (each.state == "copied" and each.target == mailbox.folder)
+            ):
+                unmatched.remove(each)
+                yield each, uid
+                break
+        if not unmatched:
+            return
+    if was_refused:
+        raise MailboxError(f"the server won't hand over a message in {mailbox.folder}")

@@ -1,218 +1,146 @@
-"""One visit to an account: learn from its folders, then give new mail its verdicts."""
+"""Visiting accounts, so that none holds up another, and keeping how each stands."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from typing import NamedTuple, Protocol
-
-from imapclient import IMAPClient
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from threading import Thread
+from typing import NamedTuple
+from zlib import crc32
 
 from spamnb.account import Account
-from spamnb.engine.classifier import Result
-from spamnb.engine.delivery import or_unsure
-from spamnb.engine.weighing import settle
-from spamnb.errors import SpamnbError, describe
-from spamnb.jobs.follow.run import Run
-from spamnb.jobs.imap.moving import Mover
-from spamnb.jobs.labelled import Prepared
-from spamnb.jobs.retrain import conclude
-from spamnb.jobs.sent import follow_sent
-from spamnb.jobs.summary import Summary
-from spamnb.mail.envelope import sender_and_subject
-from spamnb.mail.message import parse
-from spamnb.mail.verdicts import Mark
-from spamnb.settings import Settings
-from spamnb.sources.imap.connection import connected
-from spamnb.sources.imap.layout import INBOX, layout_of
-from spamnb.sources.imap.mailbox import Mailbox, Progress
-from spamnb.sources.reader import Mail
-from spamnb.store.filings import Filing, Filings
-from spamnb.store.session import Session
-from spamnb.store.sightings import Sightings
+from spamnb.errors import MailboxError, StoreError, describe
+from spamnb.jobs.imap.folders import Folders
+from spamnb.jobs.imap.report import Report
+from spamnb.jobs.imap.visit import Judge, Visit
+from spamnb.sources.imap.client import Client
+from spamnb.sources.imap.connection import LoginError, connected
+from spamnb.sources.imap.fetching import Fetcher
+from spamnb.sources.imap.mailbox import Progress, Server
+from spamnb.sources.imap.secret import secret_of
+from spamnb.store.accounts import Accounts, Standing
+from spamnb.store.moves import Moves
 from spamnb.store.store import Store
-from spamnb.store.views import view_of
 
+_DAY_SECONDS = 24 * 3600
 _TURN_SECONDS, _TURN_POLL_SECONDS = 30, 0.05
-# How far the server's clock may be from this one.
-_SKEW_SECONDS = 3600
-
-
-class Judge(Protocol):
-    settings: Settings
-
-    def classify(self, message: bytes) -> Result: ...
-
-    def recorder(self, message: bytes, result: Result) -> Callable[[], None]: ...
-
-
-class Spam(NamedTuple):
-    sender: str
-    subject: str
-    probability: float
-
-
-class Report(NamedTuple):
-    """`moved` is what went to Junk, or in a dry run would have. `is_busy`: another run had it."""
-
-    account: str
-    learnt: Summary
-    moved: list[Spam]
-    errors: list[str]
-    is_busy: bool = False
+# An account that takes longer goes on beside the next.
+_HEAD_START_SECONDS = 5
+# Providers lock an account whose password keeps failing. The pause doubles with each refusal.
+_FREE_REFUSALS, _FIRST_PAUSE_SECONDS = 3, 15 * 60
 
 
 class Job(NamedTuple):
+    """One that `insists` tries a password again however often it has been refused."""
+
     store: Store
     judge: Judge
-    dry_run: bool
-    progress: Progress | None
+    dry_run: bool = False
+    progress: Progress | None = None
+    insists: bool = False
 
-    def once(self, account: Account) -> Report:
-        try:
-            with connected(account) as client:
-                return Visit(self, account, client).make()
-        except SpamnbError as error:
-            return failure(account, error)
+    def filter(self, accounts: Sequence[Account]) -> Iterator[Report]:
+        run = time.time()
+        return self._on_each(accounts, lambda visit: visit.filter(run))
 
-
-def failure(account: Account, error: Exception) -> Report:
-    return Report(account.name, Summary(), [], [describe(error)])
-
-
-class Visit:
-    def __init__(self, job: Job, account: Account, client: IMAPClient) -> None:
-        self._store, self._judge, self._dry_run = job.store, job.judge, job.dry_run
-        self._account = account.name
-        layout = layout_of(client, account)
-        mailbox = partial(Mailbox, client, account, progress=job.progress)
-        self.inbox, self._junk = (mailbox(name, essential=True) for name in (INBOX, layout.junk))
-        self._sent = mailbox(layout.sent) if layout.sent else None
-        self._archives = [mailbox(n, is_all_mail=n == layout.all_mail) for n in layout.archives]
-        self._mover = Mover(self._store, self._account, self.inbox, self._junk)
-
-    def make(self, with_archives: bool = True) -> Report:
-        report = Report(self._account, Summary(), [], [])
-        with self._turn() as is_alone:
-            if not is_alone:
-                return report._replace(is_busy=True)
-            if not self._dry_run:
-                self._mover.finish()
-            elif self._mover.unfinished():  # learning now would take them for a person's moves
-                return report._replace(errors=["a move was interrupted; run without --dry-run"])
-            looked_before = self._follow(self._archives if with_archives else [], report.learnt)
-            if self._sent:
-                follow_sent(self._store, self._sent, report.learnt)
-            self._file(report, looked_before)
-            if report.moved and not self._dry_run:
-                self._follow([], report.learnt)
-            report.errors.extend(f"{each.source}: {each.reason}" for each in report.learnt.errors)
-            if with_archives:
-                conclude(self._store, self._judge.settings, report.learnt, not report.errors)
-        report.learnt.folders = [("spam", self._junk.folder)]
-        report.learnt.folders += [("ham", each.folder) for each in (self.inbox, *self._archives)]
-        report.learnt.folders += [("sent", self._sent.folder)] if self._sent else []
-        return report
+    def undo(self, accounts: Sequence[Account], days: float | None) -> Iterator[Report]:
+        with self.store.writing() as session:
+            last_run = max(Moves(session.connection).last_run(each.name) for each in accounts)
+        since = last_run if days is None else time.time() - days * _DAY_SECONDS
+        return self._on_each(accounts, lambda visit: visit.undo(since))
 
     @contextmanager
-    def _turn(self) -> Iterator[bool]:
-        """It waits a little, or a `retrain` at the same minute in cron would always win."""
+    def logged_in(self, account: Account) -> Iterator[Client]:
+        secret, standing = secret_of(account), self._standing(account)
+        # Far too short to give the secret away, but it shows when another is being tried.
+        tag = crc32(secret.encode()) & 0xFFF
+        refusals = standing.refusals if tag == standing.login_tag else 0
+        pause = min(_FIRST_PAUSE_SECONDS << min(max(refusals - _FREE_REFUSALS, 0), 9), _DAY_SECONDS)
+        if (
+            refusals >= _FREE_REFUSALS
+            and time.time() < standing.refused_at + pause
+            and not self.insists
+        ):
+            raise MailboxError(
+                f"login failed {refusals} times, so it is tried less and less often; "
+                "correct the password, or run `spamnb imap` in a terminal to try now"
+            )
+        try:
+            with connected(account, secret) as client:
+                if standing.refusals:
+                    self._update(account, refusals=0, login_tag=0)
+                yield client
+        except LoginError:
+            self._update(account, refusals=refusals + 1, refused_at=time.time(), login_tag=tag)
+            raise
+
+    def visit(self, account: Account, client: Client, work: Callable[[Visit], None]) -> Visit:
+        with self._turn(account):
+            standing, fetcher = self._standing(account), Fetcher(client)
+            if not 0 <= time.time() - standing.spent_from < _DAY_SECONDS:
+                standing = standing._replace(spent=0, spent_from=time.time())
+            allowance = account.daily_megabytes * 10**6 - standing.spent
+            server = Server(account, client, fetcher, allowance, self.progress)
+            visit = Visit(self.store, self.judge, Folders(server, not self.dry_run), self.dry_run)
+            try:
+                work(visit)
+            finally:
+                spent = standing.spent + fetcher.spent
+                self._update(account, spent=spent, spent_from=standing.spent_from)
+            report = visit.report
+            report.is_first = not standing.has_run
+            problem = next(iter(report.errors), report.hindrance)
+            has_run = standing.has_run or not self.dry_run
+            if (problem, has_run) != (standing.problem, standing.has_run):
+                self._update(account, problem=problem, has_run=has_run)
+        return visit
+
+    def failure(self, account: Account, error: Exception) -> Report:
+        with suppress(StoreError):  # then that is the error
+            self._update(account, problem=describe(error))
+        return Report(account.name, [describe(error)])
+
+    def _on_each(
+        self, accounts: Sequence[Account], work: Callable[[Visit], None]
+    ) -> Iterator[Report]:
+        reports: list[Future[Report]] = []
+        for account in accounts:
+            reports.append(report := Future[Report]())
+            Thread(target=self._once, args=(account, work, report), daemon=True).start()
+            wait([report], _HEAD_START_SECONDS)
+            while reports and reports[0].done():
+                yield reports.pop(0).result()
+        yield from (each.result() for each in reports)
+
+    def _once(
+        self, account: Account, work: Callable[[Visit], None], report: Future[Report]
+    ) -> None:
+        try:
+            with self.logged_in(account) as client:
+                visit = self.visit(account, client, work)
+            report.set_result(visit.report)
+        except Exception as error:
+            report.set_result(self.failure(account, error))
+        except BaseException as error:
+            report.set_exception(error)
+
+    @contextmanager
+    def _turn(self, account: Account) -> Iterator[None]:
         deadline = time.monotonic() + _TURN_SECONDS
-        while True:
-            with self._store.sole_run() as is_alone:
-                if is_alone or time.monotonic() > deadline:
-                    yield is_alone
+        while time.monotonic() < deadline:
+            with self.store.sole_run(account.name) as is_alone:
+                if is_alone:
+                    yield
                     return
             time.sleep(_TURN_POLL_SECONDS)
+        raise MailboxError(
+            f"not filtered, since another run was still at work after {_TURN_SECONDS} s"
+        )
 
-    def _follow(self, archives: list[Mailbox], summary: Summary) -> float:
-        """Learn, and return when the run before had started."""
-        run = Run(self._store, self._judge.settings, summary, marks=self._mark)
-        ham = [(False, each) for each in (self.inbox, *archives)]
-        settle(self._store, run.follow([*ham, (True, self._junk)]))
-        return run.last_run
+    def _standing(self, account: Account) -> Standing:
+        with self.store.reading() as session:
+            return Accounts(session.connection).get(account.name)
 
-    def _mark(self, session: Session, item: Prepared, in_spam: bool) -> Mark | None:
-        """Outside Junk, a repeat of a message mustn't pass for the copy that was moved."""
-        states = {
-            each.state
-            for each in Filings(session.connection).of(self._account, item.digest)
-            if in_spam or (each.trace, each.arrived) == (item.trace, item.mail.arrived)
-        }
-        return "spam" if "moved" in states else "passed" if "passed" in states else item.mark
-
-    def _file(self, report: Report, looked_before: float) -> None:
-        with self._store.reading() as session, view_of(session) as view:
-            if view.totals.missing_classes and not self._judge.settings.block:
-                return  # the mail gets its verdict once there can be one
-        new, seen_to = self._awaiting_verdict()
-        spam: dict[Filing, Spam] = {}
-        records = []
-        for key, mail in self.inbox.read(new):
-            if not isinstance(mail, Mail):
-                continue
-            result = or_unsure(partial(self._judge.classify, mail.data))
-            if new[key].state != "due" and not self._dry_run:
-                records.append(self._judge.recorder(mail.data, result))
-            if result.verdict == "spam":
-                spam[new[key]] = Spam(*sender_and_subject(parse(mail.data)), result.probability)
-            else:
-                seen_to.append(new[key])
-        rescued = self._maybe_rescued(list(spam), looked_before)
-        for each in rescued:
-            del spam[each]
-        # The signs of a rescue show only once, so even a dry run has to note it.
-        seen_to = rescued if self._dry_run else seen_to + rescued
-        for record in records:
-            record()
-        if seen_to or spam:
-            with self._store.writing() as session:
-                filings = Filings(session.connection)
-                filings.record(each._replace(state="passed") for each in seen_to)
-                filings.drop_unsighted()
-        if self._dry_run:
-            report.moved.extend(spam.values())
-        elif spam:
-            moved, refusal = self._mover.move(list(spam))
-            report.moved.extend(told for each, told in spam.items() if each.key in moved)
-            if refusal:
-                report.errors.append(f"spam stays in the inbox: {refusal}")
-
-    def _awaiting_verdict(self) -> tuple[dict[bytes, Filing], list[Filing]]:
-        """The unread mail in the inbox: what needs a verdict, and what is to be left there."""
-        new, left = {}, []
-        with self._store.writing() as session:
-            sightings, filings = Sightings(session.connection), Filings(session.connection)
-            place = sightings.place(self.inbox.name, False)
-            assert place
-            for key in sorted({*self.inbox.unread()} - filings.keys(self._account)):
-                if not (copy := sightings.at(place.id, key)) or not copy.digest:
-                    continue
-                filing = Filing(self._account, copy.digest, copy.trace, copy.arrived, "passed", key)
-                earlier = [e for e in filings.of(self._account, copy.digest) if e[:4] == filing[:4]]
-                entry = session.ledger.get(copy.digest)
-                is_ham = entry and not entry.is_spam and entry.origin != "auto"
-                state_at = {each.key: each.state for each in earlier}
-                if state_at.get(key) == "moved":
-                    continue  # undeleted
-                is_back = key not in state_at and any(s != "due" for s in state_at.values())
-                if is_ham or is_back:
-                    left.append(filing)
-                else:
-                    new[key] = filing._replace(state="due") if earlier else filing
-        return new, left
-
-    def _maybe_rescued(self, spam: list[Filing], looked_before: float) -> list[Filing]:
-        """Mail that left Junk before any run had read it there may be among these."""
-        gone = self._junk.departures
-        # Some servers number a whole account in one sequence, and so gaps mean nothing.
-        if self._junk.look.next_uid == self.inbox.look.next_uid:
-            return []
-        was_emptied = gone.listed and not self._junk.look.uids
-        if gone.passing and spam and not was_emptied:
-            # A rescued message has had to wait for its reader, so it is among the oldest.
-            latest = sorted(each.arrived for each in spam)[: gone.passing][-1]
-            return [each for each in spam if each.arrived <= latest]
-        return [
-            each for each in spam if gone.older and each.arrived < looked_before - _SKEW_SECONDS
-        ]
+    def _update(self, account: Account, **changes: object) -> None:
+        with self.store.writing() as session:
+            Accounts(session.connection).update(account.name, **changes)

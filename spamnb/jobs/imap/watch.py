@@ -2,30 +2,41 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from queue import SimpleQueue
 from threading import Event, Thread
 
 from spamnb.account import Account
-from spamnb.jobs.imap.run import Job, Report, Visit, failure
-from spamnb.sources.imap.connection import connected, idle
+from spamnb.jobs.imap.report import Report
+from spamnb.jobs.imap.run import Job
+from spamnb.jobs.imap.visit import Visit
 from spamnb.sources.imap.mailbox import Mailbox
 
 # IDLE reports on the inbox alone, so the other folders are looked at this often.
 _ROUND_SECONDS = 30
 _POLL_SECONDS = 1
-_LONGEST_PAUSE_SECONDS = 120
+_LONGEST_PAUSE_SECONDS = 300
+# A visit that takes longer is cut short, and the next run finishes its work.
+_STOP_SECONDS = 5
 
 
 def watch(job: Job, accounts: Sequence[Account]) -> Iterator[Report]:
     reports: SimpleQueue[Report] = SimpleQueue()
     stop = Event()
-    for account in accounts:
-        Thread(target=_keep_watching, args=(job, account, reports, stop), daemon=True).start()
+    threads = [
+        Thread(target=_keep_watching, args=(job, account, reports, stop), daemon=True)
+        for account in accounts
+    ]
     try:
+        for thread in threads:
+            thread.start()
         while True:
             yield reports.get()
     finally:
         stop.set()
+        end = time.monotonic() + _STOP_SECONDS
+        for thread in filter(Thread.is_alive, threads):
+            thread.join(max(0, end - time.monotonic()))
 
 
 def _keep_watching(job: Job, account: Account, reports: SimpleQueue[Report], stop: Event) -> None:
@@ -33,29 +44,32 @@ def _keep_watching(job: Job, account: Account, reports: SimpleQueue[Report], sto
     while not stop.wait(pause):
         pause = min(max(2 * pause, _POLL_SECONDS), _LONGEST_PAUSE_SECONDS)
         try:
-            with connected(account) as client:
+            with job.logged_in(account) as client:
+                next_round = 0.0
                 while not stop.is_set():
-                    visit = Visit(job, account, client)
-                    reports.put(report := visit.make())
-                    end = time.monotonic() + _ROUND_SECONDS
-                    while not report.is_busy and _changes(visit.inbox, end) and not stop.is_set():
-                        reports.put(report := visit.make(with_archives=False))
+                    if is_whole := time.monotonic() >= next_round:
+                        next_round = time.monotonic() + _ROUND_SECONDS
+                    work = partial(Visit.filter, run=time.time(), is_whole=is_whole)
+                    visit = job.visit(account, client, work)
+                    reports.put(visit.report)
+                    _wait_for_mail(visit.inbox, next_round, stop)
                     pause = _POLL_SECONDS / 2
         except Exception as error:
-            reports.put(failure(account, error))
+            reports.put(job.failure(account, error))
 
 
-def _changes(inbox: Mailbox, end: float) -> bool:
-    """Wait for the inbox to change, and say whether it did before `end`."""
+def _wait_for_mail(inbox: Mailbox, end: float, stop: Event) -> None:
     client = inbox.client
-    if inbox.reopen().get(b"UIDNEXT", 0) != inbox.look.next_uid:
-        return time.monotonic() < end
-    while (left := end - time.monotonic()) > 0:
+    inbox.reopen()
+    client.has_gained_mail()  # opening it has just said so
+    if inbox.flags_from(inbox.state.top + 1):
+        return
+    while (left := end - time.monotonic()) > 0 and not stop.is_set():
         if client.has_capability("IDLE"):
-            news = idle(client, left)
+            has_mail = client.wait_for_mail(left, stop.is_set)
         else:
-            time.sleep(_POLL_SECONDS)
-            news = client.noop()[1]
-        if any(b"EXISTS" in each for each in news):
-            return True
-    return False
+            stop.wait(_POLL_SECONDS)
+            client.noop()
+            has_mail = client.has_gained_mail()
+        if has_mail:
+            return

@@ -1,70 +1,65 @@
 """Logging in to an IMAP server, always over verified TLS."""
 
-import imaplib
+import re
 import ssl
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from imapclient import IMAPClient
-
+from spamnb import __version__
 from spamnb.account import Account
 from spamnb.errors import MailboxError, SettingsError, describe
+from spamnb.sources.imap.client import Client, Dropped, Refused
 
-# The server said no, or the connection failed.
-Refused, Dropped = imaplib.IMAP4.error, imaplib.IMAP4.abort
-_TIMEOUT_SECONDS = 60
-_COMMAND_SECONDS = 120
 _TLS_PORT, _STARTTLS_PORT = 993, 143
+# OpenSSL's codes for a certificate whose authority isn't known.
+_UNKNOWN_AUTHORITY = (2, 18, 19, 20, 21)
+
+
+class LoginError(MailboxError):
+    """The server refused the password or token."""
 
 
 @contextmanager
-def connected(account: Account) -> Iterator[IMAPClient]:
+def connected(account: Account, secret: str) -> Iterator[Client]:
     """Failures of the server or the network leave as MailboxError, with no secret in them."""
-    secret, client = _secret(account), None
+    client = None
     try:
         client = _secured(account)
         _log_in(client, account, secret)
+        client.introduce("spamnb", __version__)
         yield client
+        client.log_out()
     except ssl.SSLCertVerificationError as error:
-        raise MailboxError(
-            f"certificate not trusted: {error.verify_message.rstrip('.')}; "
-            "ca_file names a private authority"
-        ) from None
+        advice = ""
+        if error.verify_code in _UNKNOWN_AUTHORITY:
+            advice = "; name the certificate of the authority that signed it in ca_file"
+        cause = error.verify_message.rstrip(".")
+        raise MailboxError(f"certificate not trusted: {cause}{advice}") from None
     except (Refused, OSError, UnicodeError) as error:
         said = describe(error) if isinstance(error, OSError) else str(error)
-        raise MailboxError(said.replace(secret, "...")[:300]) from None
+        raise MailboxError(_without(secret, said)) from None
     finally:
-        # Never CLOSE, which expunges what others have marked.
         if client:
             with suppress(OSError):
                 client.shutdown()
 
 
-def idle(client: IMAPClient, seconds: float) -> list[tuple[object, ...]]:
-    """Wait for the server to say something about the open folder."""
-    client.idle()
-    # What came in one packet with the go-ahead is already buffered, where polling can't see it.
-    client._poll_socket = lambda *_: True
-    news = client.idle_check(0)
-    del client._poll_socket
-    return [*(news or client.idle_check(seconds)), *client.idle_done()[1]]
-
-
-def _secured(account: Account) -> IMAPClient:
+def _secured(account: Account) -> Client:
     try:
         context = ssl.create_default_context(cafile=account.ca_file)
     except OSError as error:
         raise SettingsError(f"ca_file {account.ca_file}: {describe(error)}") from None
+    if account.ca_file:  # one made with plain `openssl req -x509` lacks what public ones must have
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     port = account.port or (_STARTTLS_PORT if account.starttls else _TLS_PORT)
     if not (port == _STARTTLS_PORT if account.starttls is None else account.starttls):
         try:
-            return IMAPClient(account.host, port, ssl_context=context, timeout=_TIMEOUT_SECONDS)
+            return Client(account.host, port, context)
         except ssl.SSLError as error:
             greets_in_clear = error.reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
             if account.starttls is False or not greets_in_clear:
                 raise
-    client = IMAPClient(account.host, port, ssl=False, timeout=_TIMEOUT_SECONDS)
+    client = Client(account.host, port, None)
     try:
         if not client.has_capability("STARTTLS"):
             raise MailboxError("the server offers no TLS, so no password was sent")
@@ -76,37 +71,29 @@ def _secured(account: Account) -> IMAPClient:
     return client
 
 
-def _log_in(client: IMAPClient, account: Account, secret: str) -> None:
-    # IMAPClient otherwise hands every line to `logging`, tokens and mail included.
-    client._imap.debug = 0
-    client.normalise_times = False
+def _log_in(client: Client, account: Account, secret: str) -> None:
+    # LOGIN comes first, since iCloud is reported to refuse the PLAIN that it advertises.
+    fits_login = re.fullmatch(r"[\w.@+=/-]+", account.user, re.ASCII) and secret.isascii()
+    has_plain = client.has_capability("AUTH=PLAIN")
     try:
         if account.token_command and client.has_capability("AUTH=XOAUTH2"):
             client.oauth2_login(account.user, secret)
         elif account.token_command:
             client.oauthbearer_login(account.user, secret)
-        elif client.has_capability("AUTH=PLAIN"):  # LOGIN takes only ASCII
+        elif has_plain and (not fits_login or client.has_capability("LOGINDISABLED")):
             client.plain_login(account.user, secret)
         elif secret.isascii():
             client.login(account.user, secret)
         else:
             raise MailboxError("this server takes only ASCII passwords")
     except Refused as error:
-        raise Refused(f"login failed: {error}") from None
-
-
-def _secret(account: Account) -> str:
-    """The first line that the command prints, as `pass` keeps notes below it."""
-    key = "token_command" if account.token_command else "password_command"
-    try:
-        done = subprocess.run(
-            getattr(account, key), shell=True, capture_output=True, timeout=_COMMAND_SECONDS
+        # RFC 5530's codes say that the trouble is the server's.
+        is_passing = isinstance(error.__context__, Dropped) or re.search(
+            r"\[(?:UNAVAILABLE|INUSE|LIMIT)\]", str(error)
         )
-    except subprocess.TimeoutExpired:
-        raise MailboxError(f"{key} gave no answer in {_COMMAND_SECONDS} s") from None
-    # What a failing command prints may hold the secret.
-    if done.returncode:
-        raise MailboxError(f"{key} exited with {done.returncode}; run it by hand to see why")
-    if not (secret := done.stdout.decode("utf-8-sig", "replace").partition("\n")[0].rstrip("\r")):
-        raise MailboxError(f"{key} printed nothing")
-    return secret
+        said = _without(secret, f"login failed: {error}")
+        raise (MailboxError if is_passing else LoginError)(said) from None
+
+
+def _without(secret: str, text: str) -> str:
+    return text.replace(secret, "...")[:300]

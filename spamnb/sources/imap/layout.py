@@ -1,95 +1,132 @@
 """Which of an account's folders is for what."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
-from imapclient import IMAPClient
-
 from spamnb.account import Account
 from spamnb.errors import MailboxError
-from spamnb.sources.roles import Role, role_of_folder, role_of_name
+from spamnb.sources.imap.client import Client, Folder
+from spamnb.sources.roles import Role, is_for_reporting, role_of_folder, role_of_name
 
 INBOX = "INBOX"
 # These show mail that lies elsewhere, which may be in Junk.
 _VIEWS = {"\\all", "\\flagged", "\\important"}
+_SPECIAL_USES = {"\\junk", "\\trash", "\\sent", "\\drafts"}
 _UNOPENABLE = {"\\noselect", "\\nonexistent"}
 _PARENTS_OF_SPECIAL_FOLDERS = ("", "inbox", "[gmail]", "[google mail]")
-_ROLES: tuple[Role, ...] = ("junk", "trash", "sent", "drafts")
+# Some providers' names for Junk. Beside another junk folder, they may hold mail that is wanted.
+_MAYBE_JUNK = ("bulk", "werbung", "quarantine")
+_EXCHANGE_FOLDERS = (
+    *("Calendar", "Contacts", "Tasks", "Journal", "Notes", "Outbox"),
+    *("Sync Issues", "Conversation History"),
+)
 
 
 class Layout(NamedTuple):
-    """`all_mail` is Gmail's, where it is one of the archives."""
+    """Spam is moved to the first of `junk`. `all_mail` is Gmail's, where it is an archive.
 
-    junk: str
-    sent: str | None
+    `unsure` is followed wherever it exists. `to_create` is one that is wanted but missing.
+    """
+
+    inboxes: list[str]
+    junk: list[str]
+    sent: list[str]
     archives: list[str]
-    all_mail: str | None = None
+    unsure: str | None
+    to_create: str | None
+    all_mail: str | None
 
 
-class _Folder(NamedTuple):
-    name: str
-    uses: set[str]
-    delimiter: str
+def layout_of(client: Client, account: Account) -> Layout:
+    folders = [each for each in client.folders() if not each.uses & _UNOPENABLE]
+    prefixes = client.prefixes()
+    own = [it for it in folders if it.name.upper() != INBOX and _is_own(it.name, *prefixes)]
 
-    def is_within(self, name: str) -> bool:
-        return self.name == name or self.name.startswith(name + self.delimiter)
+    def having(role: Role, given: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys([*(_named(folders, name) for name in given), *_of(own, role)]))
 
-
-def layout_of(client: IMAPClient, account: Account) -> Layout:
-    folders = [
-        _Folder(name, {use.decode().lower() for use in uses}, (delimiter or b"/").decode())
-        for uses, delimiter, name in client.list_folders()
-    ]
-    folders = [each for each in folders if not each.uses & _UNOPENABLE]
-    foreign = _foreign_prefixes(client)
-    own = [f for f in folders if f.name.upper() != INBOX and not f.name.startswith(foreign)]
-    special = {
-        role: _named(folders, given) if (given := getattr(account, role, None)) else _of(own, role)
-        for role in _ROLES
-    }
-    if not (junk := special["junk"]) or junk.upper() == INBOX:
+    junk = having("junk", account.junk)
+    if not junk or INBOX in map(str.upper, junk):
         raise MailboxError('found no Junk folder; make one, or name it with junk = "..."')
+    junk[1:] = [it for it in junk[1:] if it in account.junk or not it.lower().endswith(_MAYBE_JUNK)]
+    junk += [each.name for each in own if _is_for_reporting(each) and each.name not in junk]
+    sent, trash = having("sent", account.sent), having("trash", account.trash)
+    unsure, to_create = _unsure(own, account.unsure, prefixes[0])
+    taken = [*junk, *sent, *trash, *having("drafts", ()), *filter(None, [unsure])]
+    inboxes = [INBOX, *dict.fromkeys(_named(folders, name) for name in account.inboxes)]
+    inboxes[1:] = [name for name in inboxes[1:] if name.upper() != INBOX]
+    for name in (*inboxes, *filter(None, [unsure])):
+        if taken.count(name) + inboxes.count(name) > 1:
+            raise MailboxError(f"{name!r} has another use, so it can't be filtered or hold Unsure")
     all_mail = None
     if client.has_capability("X-GM-EXT-1"):  # every label is a folder, and All Mail has them all
         all_mail = next((each.name for each in own if "\\all" in each.uses), None)
     if account.archives is not None:
-        named = dict.fromkeys(_named(folders, name) for name in account.archives)
-        archives = [name for name in named if name != junk and name.upper() != INBOX]
-    elif all_mail:
-        archives = [all_mail]
+        archives = list(dict.fromkeys(_named(folders, name) for name in account.archives))
     else:
-        taken = [name for name in special.values() if name]
-        archives = [
-            each.name
-            for each in own
-            if not each.uses & {*_VIEWS, *(f"\\{role}" for role in _ROLES)}
-            and not any(map(each.is_within, taken))
-            and not role_of_folder(each.name)
-        ]
-    return Layout(junk, special["sent"], archives, all_mail)
+        archives = [all_mail] if all_mail else _other_mail(own, taken)
+    spoken_for = {*inboxes, *junk, unsure}
+    archives = [name for name in archives if name not in spoken_for and name.upper() != INBOX]
+    return Layout(inboxes, junk, sent, archives, unsure, to_create, all_mail)
 
 
-def _of(folders: list[_Folder], role: Role) -> str | None:
-    """By SPECIAL-USE, and then by name. Where there are several, the English names come first."""
-    found = [each.name for each in folders if f"\\{role}" in each.uses]
-    for each in [] if found else folders:
+def _is_own(name: str, own: list[str], foreign: list[str]) -> bool:
+    """The longest prefix decides, since Cyrus gives public folders an empty one."""
+
+    def longest(prefixes: list[str]) -> int:
+        return max((len(each) for each in prefixes if name.startswith(each)), default=-1)
+
+    return longest(own or [""]) >= longest(foreign)
+
+
+def _of(folders: list[Folder], role: Role) -> list[str]:
+    """Those marked with SPECIAL-USE come first, and then those with English names."""
+    marked = [each.name for each in folders if f"\\{role}" in each.uses]
+    named = []
+    for each in folders:
         parent, _, leaf = each.name.rpartition(each.delimiter)
         if role_of_name(leaf) == role and parent.lower() in _PARENTS_OF_SPECIAL_FOLDERS:
-            found.append(each.name)
-    return min(found, key=lambda n: (not n.lower().endswith((role, "spam")), n), default=None)
+            named += [] if is_for_reporting(leaf) else [each.name]
+    return [
+        name
+        for names in (marked, named)
+        for name in sorted(names, key=lambda it: (not it.lower().endswith((role, "spam")), it))
+    ]
 
 
-def _named(folders: list[_Folder], name: str) -> str:
+def _is_for_reporting(folder: Folder) -> bool:
+    levels = folder.name.split(folder.delimiter)
+    return is_for_reporting(" ".join(levels[-2:])) and "trash" not in map(role_of_name, levels)
+
+
+def _unsure(
+    own: list[Folder], wanted: str | None, prefixes: list[str]
+) -> tuple[str | None, str | None]:
+    """The folder, or else the name to give it. Some servers allow folders only below INBOX."""
+    if not wanted:
+        return next(iter(_of(own, "unsure")), None), None
+    prefix = prefixes[0] if prefixes and not wanted.startswith(tuple(prefixes)) else ""
+    names = {normalize("NFC", name) for name in (wanted, prefix + wanted)}
+    found = next((each.name for each in own if normalize("NFC", each.name) in names), None)
+    return found, None if found else prefix + wanted
+
+
+def _other_mail(own: list[Folder], taken: list[str]) -> list[str]:
+    if {"Calendar", "Contacts"} <= {each.name for each in own}:
+        taken = [*taken, *_EXCHANGE_FOLDERS]
+    return [
+        each.name
+        for each in own
+        if not each.uses & (_VIEWS | _SPECIAL_USES)
+        and not any(f"{each.name}{each.delimiter}".startswith(it + each.delimiter) for it in taken)
+        and not role_of_folder(each.name)
+    ]
+
+
+def _named(folders: list[Folder], name: str) -> str:
     for each in folders:
         if normalize("NFC", each.name) == normalize("NFC", name):
             return each.name
     names = ", ".join(each.name for each in folders[:30])
     raise MailboxError(f"no folder is called {name!r}; there are {names}")
-
-
-def _foreign_prefixes(client: IMAPClient) -> tuple[str, ...]:
-    """Where other people's folders and public ones lie."""
-    if not client.has_capability("NAMESPACE"):
-        return ()
-    _, others, shared = client.namespace()
-    return tuple(prefix for prefix, _ in (*(others or ()), *(shared or ())) if prefix)

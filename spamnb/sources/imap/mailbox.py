@@ -1,196 +1,194 @@
 """One IMAP folder as a source. Nothing here changes anything on the server."""
 
 import json
-import time
+import math
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from imapclient import IMAPClient
-
-from spamnb import limits
 from spamnb.account import Account
 from spamnb.batches import batched
-from spamnb.mail.content import refusal
 from spamnb.sources.flags import Flags
-from spamnb.sources.folders import Skipped
-from spamnb.sources.imap.connection import Dropped, Refused
-from spamnb.sources.reader import VANISHED, Mail
+from spamnb.sources.folders import Postponed, Skipped
+from spamnb.sources.imap.client import Client, Dropped, Refused
+from spamnb.sources.imap.fetching import MESSAGE_BYTES, UIDS_PER_COMMAND, Fetcher
+from spamnb.sources.reader import Mail
 from spamnb.sources.source import Listing
 
 # Called with a folder, how many of its messages have been fetched, and how many will be.
 Progress = Callable[[str, int, int], None]
 
-# Keeps a command within the 8,192 bytes that RFC 7162 asks of clients.
-UIDS_PER_COMMAND = 700
-_BATCH_BYTES = 8 << 20
+_OVER_BUDGET = "left for a later run (see daily_megabytes)"
 _NOT_ARCHIVED = {b"\\Inbox", b"\\Sent", b"\\Draft", b"\\Drafts", b"\\Spam", b"\\Trash"}
+_KEPT_BYTES = 32 << 20
 
 
-class _Look(NamedTuple):
-    """A folder at one moment, from UID `floor` up. `older` counts the messages below that."""
+class Server(NamedTuple):
+    """What an account's mailboxes share. `allowance` is the bytes of older mail left for today."""
+
+    account: Account
+    client: Client
+    fetcher: Fetcher
+    allowance: float = math.inf
+    progress: Progress | None = None
+
+
+class _State(NamedTuple):
+    """A folder at one moment, from UID `floor` up. `top` is the highest UID that it has had."""
 
     status: Sequence[int] = ()
     validity: int = -1
-    next_uid: int = 0
+    top: int = 0
     newest: int = 0
     floor: int = 1
-    older: int = 0
     uids: Sequence[int] = ()
-    unread: Sequence[int] = ()
-    answered: Sequence[int] = ()
-    hidden: Sequence[int] = ()
-
-
-class Departures(NamedTuple):
-    """How many left between two looks: listed ones, older ones, and ones that came meanwhile."""
-
-    listed: int = 0
-    older: int = 0
-    passing: int = 0
+    flags: Sequence[int] = ()
 
 
 class Mailbox:
-    """Failing to open one that isn't `essential` is reported, and it counts as unchanged."""
+    """Failing to open one that isn't `essential` is only reported.
+
+    `hidden_labels` is set for Gmail's All Mail. One that `keeps` holds on to what it has fetched.
+    """
 
     def __init__(
         self,
-        client: IMAPClient,
-        account: Account,
+        server: Server,
         folder: str,
-        progress: Progress | None = None,
         *,
         essential: bool = False,
-        is_all_mail: bool = False,
+        keeps: bool = False,
+        only_headers: bool = False,
+        hidden_labels: Collection[str] | None = None,
     ) -> None:
-        self.client, self.folder, self._account = client, folder, account
-        self._progress, self._essential, self._is_all_mail = progress, essential, is_all_mail
-        self._title = f"{account.name}: {folder}"
+        self.client, self.folder, self._server = server.client, folder, server
+        self._essential, self._only_headers = essential, only_headers
+        self._hidden_labels = hidden_labels
+        self._title = f"{server.account.name}: {folder}"
         self.name = f"imap:{self._title}".encode()
-        self.look, self.departures = _Look(), Departures()
-        self._flags: dict[bytes, Flags] = {}
+        self.state, self._backlog_to = _State(), math.inf
+        self.kept: dict[bytes, Mail] = {}
+        self._room = _KEPT_BYTES if keeps else 0
         self._was_opened = False
+        self.opened: dict[bytes, Any] = {}
 
     def listing(self, cursor: bytes) -> Listing:
-        before = _Look(*json.loads(zlib.decompress(cursor))) if cursor else _Look()
-        skipped = []
+        before = _parsed(cursor)
         try:
-            self.look = self._looked(before)
+            self.state = state = self._looked(before)
         except Refused as error:
             if self._essential or isinstance(error, Dropped):
                 raise
-            self.look = before
-            skipped.append(Skipped(self._title, str(error), is_error=True))
-        look = self.look
-        self.departures = _departures(before, look)
-        unread, answered, hidden = set(look.unread), set(look.answered), set(look.hidden)
-        kinds = {(r, a): Flags(r, a) for r in (False, True) for a in (False, True)}
-        self._flags = {
-            self.key(uid): kinds[uid not in unread, uid in answered]
-            for uid in look.uids
-            if uid not in hidden
-        }
-        if look is not before:
-            cursor = zlib.compress(json.dumps(look).encode(), 1)
-        return Listing(self._flags, cursor, skipped)
+            return Listing({}, cursor, [Skipped(self._title, str(error), True)], has_failed=True)
+        self._backlog_to = before.top if state.validity == before.validity else math.inf
+        if state is not before:
+            cursor = zlib.compress(json.dumps(state._asdict()).encode(), 1)
+        flags = zip(map(self.key, state.uids), map(Flags.unpacked, state.flags), strict=True)
+        return Listing(dict(flags), cursor)
 
     def key(self, uid: int) -> bytes:
-        return b"%d:%d" % (self.look.validity, uid)
-
-    def unread(self) -> list[bytes]:
-        return [key for key, flags in self._flags.items() if not flags.read]
+        return joined_key(self.state.validity, uid)
 
     def read(self, keys: Collection[bytes]) -> Iterator[tuple[bytes, Mail | Skipped]]:
+        """Newest first. Older mail gets half of what is left of the allowance, to leave some."""
         if not keys:
             return
-        self.reopen()
-        uids = sorted(split_key(key)[1] for key in keys)
-        for done, (uid, mail) in enumerate(self.fetched(uids), 1):
-            if self._progress:
-                self._progress(self.folder, done, len(uids))
-            key = self.key(uid)
-            yield key, mail._replace(flags=self._flags[key]) if isinstance(mail, Mail) else mail
+        fetcher, progress = self._server.fetcher, self._server.progress
+        share = (self._server.allowance - fetcher.spent) / 2
+        uids = sorted((split_key(key)[1] for key in keys), reverse=True)
+        flags = dict(zip(self.state.uids, self.state.flags, strict=True))
+        stop_at = fetcher.spent + (share if share > MESSAGE_BYTES else 0)
+        mails = self._after_opening(uids)
+        for done, uid in enumerate(uids, 1):
+            mail: Mail | Skipped = Postponed(f"{self._title}: {uid}", _OVER_BUDGET)
+            if uid > self._backlog_to or fetcher.spent < stop_at:
+                mail = next(mails)[1]
+            if isinstance(mail, Mail):
+                mail = mail._replace(flags=Flags.unpacked(flags[uid]))
+                self._keep(self.key(uid), mail)
+            if progress:
+                progress(self.folder, done, len(uids))
+            yield self.key(uid), mail
+
+    def fetched(self, uids: Sequence[int]) -> Iterator[tuple[int, Mail | Skipped]]:
+        """From the open folder."""
+        return self._server.fetcher.mails(self._title, uids, self._only_headers)
+
+    def arrivals(self, uids: Sequence[int]) -> dict[int, float]:
+        """In the open folder."""
+        return {
+            uid: facts[b"INTERNALDATE"].timestamp()
+            for some in batched(uids, UIDS_PER_COMMAND)
+            for uid, facts in self._server.fetcher.facts(some, ["INTERNALDATE"]).items()
+            if facts.get(b"INTERNALDATE")
+        }
 
     def open(self, *, writable: bool = False) -> dict[bytes, Any]:
         self._was_opened = True
-        return dict(self.client.select_folder(self.folder, readonly=not writable))
+        self.opened = dict(self.client.select_folder(self.folder, readonly=not writable))
+        return self.opened
 
     def reopen(self, *, writable: bool = False) -> dict[bytes, Any]:
         """Open it, and make sure that the UIDs of the last listing still mean the same."""
-        opened = self.open(writable=writable)
-        if opened.get(b"UIDVALIDITY", 0) != self.look.validity:
+        if self.open(writable=writable).get(b"UIDVALIDITY", 0) != self.state.validity:
             raise Dropped(f"{self.folder} was renumbered just now; the next run will catch up")
-        return opened
+        return self.opened
 
-    def search(self, first_uid: int, *criteria: str) -> list[int]:
+    def flags_from(self, first_uid: int) -> dict[int, Flags]:
+        """In the open folder, without what is marked as deleted."""
+        found = self.client.flags(f"{max(first_uid, 1)}:*") if self.opened.get(b"EXISTS") else {}
         # A range that starts past the end still matches the last message.
-        found = self.client.search(["UID", f"{first_uid}:*", *criteria])
-        return sorted(uid for uid in found if uid >= first_uid)
+        flags = {uid: _flags(found[uid]) for uid in sorted(found) if uid >= first_uid}
+        return {uid: each for uid, each in flags.items() if not each.deleted}
 
-    def fetched(self, uids: Sequence[int]) -> Iterator[tuple[int, Mail | Skipped]]:
-        """From the open folder, a bounded batch at a time."""
-        for some in in_commands(uids):
-            facts = self._fetch(some, ["RFC822.SIZE", "INTERNALDATE"])
-            sizes = {uid: facts.get(uid, {}).get(b"RFC822.SIZE") or 0 for uid in some}
-            for batch in _batches(sizes):
-                part = f"<0.{limits.MESSAGE_BYTES}>" * (sizes[batch[0]] > limits.MESSAGE_BYTES)
-                bodies = self._fetch(batch, [f"BODY.PEEK[]{part}"])
-                for uid in batch:
-                    yield uid, self._mail(uid, facts.get(uid, {}) | bodies.pop(uid, {}))
+    def _after_opening(self, uids: Sequence[int]) -> Iterator[tuple[int, Mail | Skipped]]:
+        self.reopen()
+        yield from self.fetched(uids)
 
-    def _mail(self, uid: int, facts: dict[bytes, Any]) -> Mail | Skipped:
-        source, date = f"{self._title}: {uid}", facts.get(b"INTERNALDATE")
-        if not (data := facts.get(b"BODY[]") or facts.get(b"BODY[]<0>")):
-            return Skipped(source, VANISHED)
-        if refused := refusal(data):
-            return Skipped(source, refused.reason)
-        return Mail(source, data, date.timestamp() if date else time.time(), None)
+    def _keep(self, key: bytes, mail: Mail) -> None:
+        if len(mail.data) <= self._room:
+            self.kept[key] = mail
+            self._room -= len(mail.data)
 
-    def _fetch(self, uids: Sequence[int], items: list[str]) -> dict[int, dict[bytes, Any]]:
-        """Some servers list messages that they then refuse, along with all asked for at once."""
-        try:
-            return dict(self.client.fetch(uids, items))
-        except Dropped:
-            raise
-        except Refused:
-            if len(uids) == 1:
-                return {}
-            half = len(uids) // 2
-            return self._fetch(uids[:half], items) | self._fetch(uids[half:], items)
-
-    def _looked(self, before: _Look) -> _Look:
-        newest, status = self._account.newest, self._status()
+    def _looked(self, before: _State) -> _State:
+        newest, status = self._server.account.newest, self._status()
         if status and (status, newest) == (before.status, before.newest):
             return before
         opened = self.open()
         validity, exists = opened.get(b"UIDVALIDITY", 0), opened.get(b"EXISTS", 0)
+        is_same = validity == before.validity
         floor = before.floor
-        if (validity, newest) != (before.validity, before.newest):
-            first = self.client.search([str(exists - newest + 1)]) if 0 < newest < exists else []
-            floor = min([*first, *([floor] if validity == before.validity else [])]) if first else 1
-        uids, unread, answered, hidden = (
-            self.search(floor, *criteria) if exists else []
-            for criteria in ([], ["UNSEEN"], ["ANSWERED"], ["OR", "DELETED", "DRAFT"])
-        )
-        for some in in_commands(uids if self._is_all_mail else []):
-            labelled = self._fetch(some, ["X-GM-LABELS"]).items()
-            hidden += [u for u, it in labelled if _NOT_ARCHIVED & {*it.get(b"X-GM-LABELS", ())}]
-        next_uid, older = opened.get(b"UIDNEXT", 0), exists - len(uids)
-        return _Look(
-            status, validity, next_uid, newest, floor, older, uids, unread, answered, hidden
-        )
+        if not is_same or newest != before.newest:
+            first = self.client.uid_at(exists - newest + 1) if 0 < newest < exists else 1
+            floor = min(first, floor) if is_same else first
+        flags = self.flags_from(floor)
+        # Courier gives no UIDNEXT here.
+        top = max(opened.get(b"UIDNEXT", 1) - 1, before.top * is_same, *flags)
+        if self._hidden_labels is not None:
+            flags = {uid: flags[uid] for uid in self._archived(list(flags))}
+        packed = [each.packed() for each in flags.values()]
+        return _State(status, validity, top, newest, floor, list(flags), packed)
+
+    def _archived(self, uids: list[int]) -> Iterator[int]:
+        hidden = _NOT_ARCHIVED.union(map(self.client.spelling, self._hidden_labels or ()))
+        for some in batched(uids, UIDS_PER_COMMAND):
+            for uid, facts in self._server.fetcher.facts(some, ["X-GM-LABELS"]).items():
+                if hidden.isdisjoint(facts.get(b"X-GM-LABELS", ())):
+                    yield uid
 
     def _status(self) -> list[int]:
         """What changes whenever the folder does. Of an open folder, servers may give stale ones."""
         has_modseq = self.client.has_capability("CONDSTORE")
-        # Counts alone miss a message that a move has only marked as deleted.
-        if self._essential and (self._was_opened or not has_modseq):
+        # Counts alone miss a keyword, and a message that a move has only marked as deleted.
+        if self._was_opened or (self._essential and not has_modseq):
             return []
         items = ["MESSAGES", "UIDNEXT", "UIDVALIDITY", "UNSEEN"]
-        items += ["HIGHESTMODSEQ"] * has_modseq
-        status = self.client.folder_status(self.folder, items)
-        values = [status.get(item.encode()) for item in items]
-        return [] if None in values else values
+        return self.client.counts(self.folder, [*items, "HIGHESTMODSEQ"] if has_modseq else items)
+
+
+def joined_key(validity: int, uid: int) -> bytes:
+    return b"%d:%d" % (validity, uid)
 
 
 def split_key(key: bytes) -> tuple[int, int]:
@@ -199,28 +197,15 @@ def split_key(key: bytes) -> tuple[int, int]:
     return int(validity), int(uid)
 
 
-def in_commands(uids: Sequence[int]) -> Iterator[Sequence[int]]:
-    return batched(uids, UIDS_PER_COMMAND)
+def _parsed(cursor: bytes) -> _State:
+    saved = json.loads(zlib.decompress(cursor)) if cursor else {}
+    if isinstance(saved, list):  # from format 2, of which only the range to follow is of use
+        return _State((), *saved[1:5])
+    return _State(**saved)
 
 
-def _batches(sizes: dict[int, int]) -> Iterator[list[int]]:
-    batch: list[int] = []
-    total = 0
-    for uid, size in sizes.items():
-        if batch and total + size > _BATCH_BYTES:
-            yield batch
-            batch, total = [], 0
-        batch.append(uid)
-        total += size
-    yield batch
-
-
-def _departures(before: _Look, now: _Look) -> Departures:
-    if now is before or (before.validity, before.floor) != (now.validity, now.floor):
-        return Departures()
-    stayed = sum(before.next_uid <= uid < now.next_uid for uid in now.uids)
-    return Departures(
-        len({*before.uids} - {*now.uids}),
-        max(0, before.older - now.older),
-        max(0, now.next_uid - before.next_uid - stayed),
-    )
+@lru_cache(maxsize=64)
+def _flags(written: bytes) -> Flags:
+    names = written.decode("latin-1").lower().split()
+    flags = Flags("\\seen" in names, "\\answered" in names, "\\flagged" in names)
+    return flags._replace(deleted="\\deleted" in names or "\\draft" in names).with_keywords(names)

@@ -1,4 +1,4 @@
-require ["vnd.dovecot.filter", "fileinto", "mailbox", "imap4flags"];
+require ["vnd.dovecot.filter", "fileinto", "mailbox", "regex"];
 
 # If spamnb can't be run, the test fails and the message goes on unchanged.
 if filter "spamnb" ["filter"] {
@@ -6,8 +6,9 @@ if filter "spamnb" ["filter"] {
     fileinto :create "Junk";
     stop;
   }
-  # Most missed spam is Unsure. To give that a keyword, take the "#: " off these lines.
-#:   if header :matches "X-Spamnb" "Unsure*" {
-#:     addflag "$Unsure";
+  # Most missed spam is Unsure, but more likely spam than not. To keep such mail in a folder of its
+  # own, take the "#: " off these lines.
+#:   if header :regex "X-Spamnb" "^Unsure; probability=0[.][5-9][0-9]*$" {
+#:     fileinto :create "Unsure";
 #:   }
 }

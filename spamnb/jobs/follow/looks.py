@@ -1,0 +1,51 @@
+"""One look at a mailbox, beside the one before."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spamnb.sources.source import Listing, Source
+from spamnb.store.sightings import Copy, Place, Role
+
+# Files take their times from a coarser clock than time.time().
+CLOCK_SLACK_SECONDS = 0.01
+
+
+class Followed(NamedTuple):
+    """Mail that is delivered to one that `is_filtered` has yet to get a verdict."""
+
+    role: Role
+    source: Source
+    is_inbox: bool = False
+    is_filtered: bool = False
+
+
+class Look(NamedTuple):
+    """`saved` has the keys of the last look, with their flags."""
+
+    mailbox: Followed
+    place: Place
+    time: float
+    listing: Listing
+    saved: dict[bytes, int | None]
+
+    def changed(self) -> Iterator[bytes]:
+        """The keys that are new, or have other flags."""
+        for key, flags in self.listing.flags.items():
+            saved = self.saved.get(key)
+            # Where the listing says nothing, the flags were read from the message.
+            if saved is None or (saved != flags.packed() and flags.read is not None):
+                yield key
+
+    def gone(self) -> set[bytes]:
+        return self.saved.keys() - self.listing.flags.keys()
+
+    def copy_at(self, key: bytes) -> Copy:
+        """As far as the listing tells."""
+        flags = self.listing.flags[key].packed()
+        return Copy(self.place.id, key, self.mailbox.role, flags=flags, came=self.place.last_look)
+
+    def time_of_change(self, placed: float | None) -> float:
+        """It came between the two looks, and no later than a file was `placed`."""
+        if placed is None or not self.place.last_look:
+            return self.place.last_look
+        return min(max(placed + CLOCK_SLACK_SECONDS, self.place.last_look), self.time)

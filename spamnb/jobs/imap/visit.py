@@ -1,0 +1,211 @@
+"""One visit to an account: learn from its folders, then give new mail its verdicts."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Protocol
+
+from spamnb.engine.classifier import Result
+from spamnb.engine.delivery import or_unsure
+from spamnb.engine.weighing import settle
+from spamnb.jobs.follow.run import Run
+from spamnb.jobs.imap.folders import Folders
+from spamnb.jobs.imap.moving import Mover
+from spamnb.jobs.imap.new_mail import split_unjudged
+from spamnb.jobs.imap.report import Moved, Report
+from spamnb.jobs.retrain import conclude
+from spamnb.jobs.sent import follow_sent
+from spamnb.mail.envelope import sender_and_subject
+from spamnb.mail.message import parse
+from spamnb.mail.verdicts import Mark
+from spamnb.settings import Settings
+from spamnb.sources.imap.mailbox import Mailbox, split_key
+from spamnb.sources.reader import Mail
+from spamnb.store.ledger import Origin
+from spamnb.store.moves import Move, Moves
+from spamnb.store.session import Session
+from spamnb.store.sightings import Copy, Sightings
+from spamnb.store.store import Store
+from spamnb.store.views import view_of
+from spamnb.store.waiting import Waiting
+
+_HINDRANCES = {
+    "spam": "nothing is filtered, since no spam is learnt yet; move some to {junk}",
+    "ham": (
+        "nothing is filtered, since no good mail is learnt yet; it is learnt once it is read and "
+        "two days old, or with `spamnb train --ham`"
+    ),
+}
+# Accounts share the store, and two fits at once would each undo part of the other.
+_fitting = threading.Lock()
+
+
+class Judge(Protocol):
+    settings: Settings
+
+    def classify(self, message: bytes) -> Result: ...
+
+    def recorder(self, message: bytes, result: Result) -> Callable[[], None]: ...
+
+
+class Visit:
+    def __init__(self, store: Store, judge: Judge, folders: Folders, dry_run: bool) -> None:
+        self._store, self._judge, self._folders, self._dry_run = store, judge, folders, dry_run
+        self._account, self._mover = folders.account.name, Mover(store, folders)
+        self.inbox, self.report = folders.inboxes[0], Report(self._account)
+        self.report.learnt.folders = folders.described()
+        self._run = Run(store, judge.settings, self.report.learnt, self._account)
+
+    def filter(self, run: float, is_whole: bool = True) -> None:
+        """Unless it `is_whole`, only the folders that new mail needs are looked at."""
+        if not self._learn(is_whole):
+            return
+        with self._store.reading() as session, view_of(session) as view:
+            held = len(Waiting(session.connection).due(self._account, time.time()))
+            needs_held = held > view.totals.ham
+        if needs_held:  # it is most of the good mail that there is
+            self._settle(self._run.learn_held())
+        with self._store.reading() as session, view_of(session) as view:
+            if missing := view.totals.missing_classes:
+                junk = self._folders.junk[0].folder
+                self.report.hindrance = _HINDRANCES[missing[0]].format(junk=junk)
+        for inbox in self._folders.inboxes:
+            self._filter(inbox, run)
+        if held and is_whole and (self.report.hindrance or not self._dry_run):
+            self._settle(self._run.learn_held())
+        self._conclude(is_whole)
+
+    def undo(self, since: float) -> None:
+        """Put back what runs from that time on have moved, as far as it still lies there."""
+        if not self._learn(is_whole=True):
+            return
+        with self._store.writing() as session:
+            moves = Moves(session.connection).made_since(self._account, since)
+        for names in sorted({(each.target, each.folder) for each in moves}):
+            source, inbox = map(self._folders.named, names)
+            own = [each for each in moves if (each.target, each.folder) == names]
+            if source:
+                self._put_back(own, source, inbox or self._folders.inboxes[0])
+        self._conclude(is_whole=True)
+
+    def _learn(self, is_whole: bool) -> bool:
+        if not self._dry_run:
+            self._mover.finish()
+        elif self._mover.unfinished():
+            self.report.errors.append("a move was interrupted; run without --dry-run")
+            return False
+        summary = self.report.learnt
+        for sent in self._folders.sent:
+            follow_sent(self._store, sent, summary, self._account)
+        in_transit = {each.digest for each in self._mover.unfinished()}
+        self._settle(self._run.follow(self._folders.followed(is_whole), is_whole, in_transit))
+        return True
+
+    def _settle(self, counted: list[bytes]) -> None:
+        with _fitting:
+            settle(self._store, counted)
+
+    def _conclude(self, is_whole: bool) -> None:
+        report = self.report
+        report.errors += dict.fromkeys(self._mover.errors)
+        report.errors += (f"{each.source}: {each.reason}" for each in report.learnt.errors)
+        if is_whole:
+            with _fitting:
+                conclude(self._store, self._judge.settings, report.learnt, not report.errors)
+
+    def _filter(self, inbox: Mailbox, run: float) -> None:
+        with self._store.writing() as session:
+            sightings, moves = Sightings(session.connection), Moves(session.connection)
+            new, left = split_unjudged(sightings, self._place(session, inbox))
+            sightings.record(*(each._replace(is_unjudged=False) for each in left))
+            stuck = {each.delivery for each in moves.unfinished(self._account)}
+            tried = {each.delivery for each in moves.due(self._account)}
+        listed = set(map(inbox.key, inbox.state.uids))
+        new = [each for each in new if each.key in listed and each.delivery not in stuck]
+        if self.report.hindrance:  # only rules can act, and that is worth no second download
+            new = [each for each in new if each.key in inbox.kept]
+        to_move: dict[Mark, dict[Copy, Moved]] = {"spam": {}, "suspect": {}}
+        judged = []
+        for copy, mail in _mails(new, inbox):
+            result = or_unsure(partial(self._judge.classify, mail.data))
+            if self.report.hindrance and not result.is_scored:
+                continue
+            mark = _mark(result)
+            if mark == "spam" or (mark == "suspect" and self._folders.account.unsure):
+                to_move[mark][copy] = _described(mail, result)
+            judged.append(copy._replace(mark=mark, is_unjudged=copy in to_move.get(mark, ())))
+            if not self._dry_run and copy.delivery not in tried:
+                self._judge.recorder(mail.data, result)()
+        inbox.kept.clear()
+        if judged and not self._dry_run:
+            with self._store.writing() as session:
+                Sightings(session.connection).record(*judged)
+                _unlearn(session, [each for each in judged if each.mark == "spam"], "folder")
+                Moves(session.connection).drop_unsighted()
+        self.report.moved += self._moved(to_move["spam"], inbox, self._folders.junk[0], run)
+        self.report.unsure += self._moved(to_move["suspect"], inbox, self._folders.unsure, run)
+
+    def _put_back(self, moves: list[Move], source: Mailbox, inbox: Mailbox) -> None:
+        with self._store.writing() as session:
+            place, sightings = self._place(session, source), Sightings(session.connection)
+            copies = {
+                copy: move
+                for move in moves
+                for copy in sightings.of(move.digest, self._account)
+                if copy.place == place and copy.gone is None and copy.delivery == move.delivery
+            }
+        told = {
+            copy: _described(mail, self._judge.classify(mail.data))
+            for copy, mail in _mails(list(copies), source)
+        }
+        self.report.put_back += self._moved(told, source, inbox, run=0)
+        if not self._dry_run and not self._mover.errors:
+            with self._store.writing() as session:
+                Moves(session.connection).record(each._replace(run=0) for each in moves)
+                _unlearn(session, list(copies), "auto")
+
+    def _moved(
+        self, told: dict[Copy, Moved], source: Mailbox, target: Mailbox | None, run: float
+    ) -> list[Moved]:
+        if self._dry_run or not told or not target:
+            return list(told.values())
+        keys = self._mover.move(list(told), source, target, run)
+        return [each for copy, each in told.items() if copy.key in keys]
+
+    def _place(self, session: Session, mailbox: Mailbox) -> int:
+        role = self._folders.role_of(mailbox)
+        return Sightings(session.connection).place(mailbox.name, role, self._account).id
+
+
+def _mails(copies: list[Copy], mailbox: Mailbox) -> Iterator[tuple[Copy, Mail]]:
+    """What this visit has already fetched isn't fetched again."""
+    by_uid = dict(sorted((split_key(each.key)[1], each) for each in copies))
+    yield from ((it, mailbox.kept[it.key]) for it in by_uid.values() if it.key in mailbox.kept)
+    if missing := [uid for uid, copy in by_uid.items() if copy.key not in mailbox.kept]:
+        mailbox.reopen()
+        yield from (
+            (by_uid[uid], it) for uid, it in mailbox.fetched(missing) if isinstance(it, Mail)
+        )
+
+
+def _mark(result: Result) -> Mark:
+    if result.verdict == "spam":
+        return "spam"
+    return "suspect" if result.verdict == "unsure" and result.log_odds > 0 else "passed"
+
+
+def _described(mail: Mail, result: Result) -> Moved:
+    return Moved(*sender_and_subject(parse(mail.data)), result.probability)
+
+
+def _unlearn(session: Session, copies: list[Copy], origin: Origin) -> None:
+    """Take back presumptions that rested on where these lay: ham in the inbox, or spam in Junk."""
+    entries = {each.digest: session.ledger.get(each.digest) for each in copies}
+    session.remove(
+        [
+            it
+            for it in entries.values()
+            if it and it.origin == origin and it.is_spam == (origin == "auto")
+        ]
+    )

@@ -1,0 +1,44 @@
+"""Getting an account's password or token from its command."""
+
+import os
+import select
+import subprocess
+import time
+
+from spamnb.account import Account
+from spamnb.errors import MailboxError
+
+_COMMAND_SECONDS, _POLL_SECONDS = 120, 0.02
+_KEPT_BYTES = 1 << 16
+
+
+def secret_of(account: Account) -> str:
+    """The first line that the command prints, as `pass` keeps notes below it."""
+    key = "token_command" if account.token_command else "password_command"
+    # What a failing command prints may hold the secret.
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(getattr(account, key), shell=True, **pipes) as process:  # type: ignore[call-overload]
+        if (output := _output(process)) is None:
+            process.kill()
+            raise MailboxError(f"{key} gave no answer in {_COMMAND_SECONDS} s")
+    if process.returncode:
+        raise MailboxError(f"{key} exited with {process.returncode}; run it by hand to see why")
+    if not (secret := output.decode("utf-8-sig", "replace").partition("\n")[0].rstrip("\r")):
+        raise MailboxError(f"{key} printed nothing")
+    return secret
+
+
+def _output(process: "subprocess.Popen[bytes]") -> bytes | None:
+    """Up to the command's end, not the pipe's: an agent that it starts may keep that open."""
+    assert process.stdout
+    output, deadline = b"", time.monotonic() + _COMMAND_SECONDS
+    while time.monotonic() < deadline:
+        has_ended = process.poll() is not None
+        is_ready = select.select([process.stdout], [], [], 0 if has_ended else _POLL_SECONDS)[0]
+        piece = os.read(process.stdout.fileno(), _KEPT_BYTES) if is_ready else b""
+        output = (output + piece)[:_KEPT_BYTES]
+        if has_ended:
+            return output
+        if is_ready and not piece:
+            time.sleep(_POLL_SECONDS / 20)
+    return None

@@ -1,0 +1,45 @@
+"""Mail that has been seen but not yet labelled. Its words are kept, since it may be deleted."""
+
+import sqlite3
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+
+class Unlabelled(NamedTuple):
+    digest: bytes
+    sender: str
+    words: Collection[str]
+
+
+class Waiting:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run = connection.execute
+
+    def __contains__(self, digest: bytes) -> bool:
+        return bool(self._run("SELECT 1 FROM waiting WHERE digest = ?", (digest,)).fetchone())
+
+    def get(self, digest: bytes) -> Unlabelled | None:
+        row = self._run("SELECT sender, words FROM waiting WHERE digest = ?", (digest,)).fetchone()
+        return Unlabelled(digest, row[0], row[1].split()) if row else None
+
+    def keep(self, message: Unlabelled, account: str, due: float) -> None:
+        """The run for that account looks at it again when it is `due`."""
+        self._run(
+            "INSERT OR REPLACE INTO waiting VALUES (?, ?, ?, ?, ?)",
+            (message.digest, due, account, message.sender, " ".join(message.words)),
+        )
+
+    def make_due(self, digest: bytes) -> None:
+        self._run("UPDATE waiting SET due = ? WHERE digest = ?", (time.time(), digest))
+
+    def remove(self, digest: bytes) -> None:
+        self._run("DELETE FROM waiting WHERE digest = ?", (digest,))
+
+    def due(self, account: str, by: float) -> list[bytes]:
+        rows = self._run("SELECT digest FROM waiting WHERE account = ? AND due <= ?", (account, by))
+        return [digest for (digest,) in rows]
+
+    def count(self, account: str) -> int:
+        query = "SELECT count(*) FROM waiting WHERE account = ?"
+        return int(self._run(query, (account,)).fetchone()[0])
