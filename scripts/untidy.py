@@ -23,7 +23,7 @@ class Mistakes(NamedTuple):
     misfiled: float
 
     def __str__(self) -> str:
-        return f"{self.missed:.0f}, {self.misfiled:.2g}"
+        return f"{self.missed:.0f}, {round(self.misfiled, 1):g}"
 
 
 def untidy_start(corpus: Corpus, strays: int, draws: int) -> Mistakes:
