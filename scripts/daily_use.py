@@ -8,6 +8,7 @@ import itertools
 import os
 import random
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import mean
@@ -37,6 +38,9 @@ class Home:
         self.inbox = make_maildir(folder / "Maildir", [])
         self.junk = make_maildir(self.inbox / ".Junk", [])
         self.unsure = make_maildir(self.inbox / ".Unsure", []) if has_unsure else self.inbox
+        self.trash = make_maildir(self.inbox / ".Trash", [])
+        # Each message as it was delivered, and whether it is spam.
+        self.received: list[tuple[bytes, bool]] = []
         self.spamnb = Filter(folder / "spamnb.db", config=os.devnull)
         self._serial = itertools.count()
 
@@ -46,14 +50,16 @@ class Home:
             folder / f"cur/{number}:2,S", delivered(path, number), time.time() - 40 * DAY_SECONDS
         )
 
-    def deliver(self, path: str) -> Path:
+    def deliver(self, path: str, is_spam: bool) -> Path:
         mail = delivered(path, number := next(self._serial))
         result, folder = self.spamnb.classify(mail), self.inbox
         if result.verdict == "spam":
             folder = self.junk
         elif result.verdict == "unsure" and result.probability > 0.5:
             folder = self.unsure
-        return _write(folder / f"new/{number}", self.spamnb.filter(mail), time.time())
+        self.spamnb.recorder(mail, result)()
+        self.received.append((stamped := self.spamnb.filter(mail), is_spam))
+        return _write(folder / f"new/{number}", stamped, time.time())
 
     def deal_with(self, file: Path, is_spam: bool, reader: Reader, draw: float) -> None:
         as_read = f"cur/{file.name}:2,S"
@@ -65,13 +71,15 @@ class Home:
         elif draw < reader.drags + reader.leaves if is_spam else draw >= DELETED_HAM:
             file.rename(self.inbox / as_read)
         else:
-            file.unlink()
+            file.rename(self.trash / as_read)
 
     def retrain(self) -> None:
         self.spamnb.retrain(self.junk, self.inbox)
 
 
-def play(mail: Month, reader: Reader, has_unsure: bool) -> Outcome:
+def play(
+    mail: Month, reader: Reader, has_unsure: bool, weekly: Callable[[Home], None] | None = None
+) -> Outcome:
     chance, began, landed = random.Random(0), time.time(), []
     with TemporaryDirectory() as folder:
         home = Home(Path(folder), has_unsure)
@@ -80,13 +88,15 @@ def play(mail: Month, reader: Reader, has_unsure: bool) -> Outcome:
         home.retrain()
         for day, arriving in enumerate(mail.days, 1):
             with patch("time.time", return_value=began + day * DAY_SECONDS):
-                files = [(is_spam, home.deliver(path)) for is_spam, path in arriving]
+                files = [(is_spam, home.deliver(path, is_spam)) for is_spam, path in arriving]
                 home.retrain()
             with patch("time.time", return_value=began + (day + 0.5) * DAY_SECONDS):
                 for is_spam, file in files:
                     landed.append((is_spam, file.parent.parent.name))
                     home.deal_with(file, is_spam, reader, chance.random())
                 home.retrain()
+                if weekly and day % 7 == 0:
+                    weekly(home)
         home.spamnb.close()
     return Outcome(*map(landed.count, [(True, "Maildir"), (False, ".Junk"), (False, ".Unsure")]))
 

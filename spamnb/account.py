@@ -7,14 +7,17 @@ from typing import NamedTuple
 from spamnb.errors import SettingsError, refuse_unknown, with_underscores
 
 _KINDS: dict[str, type] = {
-    **dict.fromkeys(("port", "newest", "daily_megabytes"), int),
+    **dict.fromkeys(("port", "newest", "daily_megabytes", "digest_days"), int),
     **dict.fromkeys(("junk", "trash", "sent", "archives", "inboxes"), list),
-    "starttls": bool,
+    **dict.fromkeys(("starttls", "keyring"), bool),
 }
 _KIND_NAMES = {int: "a whole number", bool: "true or false", list: "a list of names", str: "text"}
 
 
 _LEAST_MEGABYTES = 3
+# Each account has one of these.
+SECRET_KEYS = ("password_command", "token_command", "keyring")
+KEYRING_SERVICE = "spamnb"
 
 
 class Account(NamedTuple):
@@ -35,6 +38,8 @@ class Account(NamedTuple):
     inboxes: tuple[str, ...] = ()
     unsure: str | None = None
     daily_megabytes: int = 1000
+    keyring: bool = False
+    digest_days: int | None = None
 
     @property
     def name(self) -> str:
@@ -75,10 +80,12 @@ def _account(table: object, folder: str, general_keys: Collection[str]) -> Accou
         values[key] = tuple(value) if type(value) is list else value
     if not {"host", "user"} <= values.keys():
         raise SettingsError("[[imap]] needs host and user")
-    if ("password_command" in values) == ("token_command" in values):
-        raise SettingsError("[[imap]] needs either password_command or token_command")
-    if not 0 < values.get("port", 1) < 1 << 16 or values.get("newest", 0) < 0:
-        raise SettingsError("[[imap]]: port must be 1 to 65535, and newest zero or more")
+    if sum(bool(values.get(key)) for key in SECRET_KEYS) != 1:
+        raise SettingsError("[[imap]] needs one of password_command, token_command and keyring")
+    if not 0 < values.get("port", 1) < 1 << 16:
+        raise SettingsError("[[imap]]: port must be 1 to 65535")
+    if min(values.get("newest", 0), values.get("digest_days", 0)) < 0:
+        raise SettingsError("[[imap]]: newest and digest_days must be zero or more")
     if values.get("daily_megabytes", _LEAST_MEGABYTES) < _LEAST_MEGABYTES:
         raise SettingsError(f"[[imap]]: daily_megabytes must be at least {_LEAST_MEGABYTES}")
     if "ca_file" in values:

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from spamnb.jobs.evaluate.run import Evaluation
     from spamnb.jobs.history import Delivered
     from spamnb.jobs.imap.report import Report
+    from spamnb.jobs.review.questions import Question
+    from spamnb.jobs.review.reviewer import Reviewer
     from spamnb.jobs.status import Status
     from spamnb.jobs.summary import Summary
     from spamnb.jobs.train import Progress
@@ -118,11 +120,20 @@ class Filter:
         return b"".join(stamped(data, result, spam_headers=spam_headers))
 
     @forks.held_off
-    def recorder(self, message: bytes | str, result: Result) -> Callable[[], None]:
+    def recorder(
+        self,
+        message: bytes | str,
+        result: Result,
+        *,
+        account: str | None = None,
+        action: str = "delivered",
+    ) -> Callable[[], None]:
         """What puts a verdict in the history, once it is delivered. Failures go only to syslog."""
         from spamnb.engine.delivery import recorder
 
-        return recorder(lambda: self._history, self.settings, bytes_of(message), result)
+        return recorder(
+            lambda: self._history, self.settings, bytes_of(message), result, account, action
+        )
 
     def history(
         self, days: float | None = None, verdict: str | None = None, search: str | None = None
@@ -149,6 +160,37 @@ class Filter:
 
         return status(self._store, self.settings, self._history)
 
+    def digest(self, to: str | None = None) -> bytes:
+        """The last week's counts, any problem and what may be good, as a message."""
+        from spamnb.jobs.digest import DAYS, digest, own_address
+
+        entries, recipient = list(self.history(DAYS)), to or own_address(self.settings)
+        return digest(self._store, recipient, entries, self.status().problems, DAYS)
+
+    def find(self, entry_id: str) -> bytes:
+        """The message of a history entry, from the followed folders or the server."""
+        return self._reviewer().message(entry_id)
+
+    def review(self) -> Iterator[Question]:
+        """The messages whose labels would teach most, in that order."""
+        return self._reviewer().questions()
+
+    def answer(self, labelled: Iterable[tuple[Question, str]]) -> list[str]:
+        """Learn these labels, and at a provider move the mail to match. Returns any errors."""
+        return self._reviewer().answer(list(labelled))
+
+    def allow(self, *senders: str, remove: bool = False) -> list[str]:
+        """Add addresses or domains to the allow list, or take them off. Returns the list."""
+        from spamnb.jobs.lists import change_list
+
+        return change_list(self._store, self.settings, False, senders, remove)
+
+    def block(self, *senders: str, remove: bool = False) -> list[str]:
+        """Likewise for the block list."""
+        from spamnb.jobs.lists import change_list
+
+        return change_list(self._store, self.settings, True, senders, remove)
+
     def explain(self, message: bytes | str) -> Explanation:
         return self._scorer.explain(reading_of(message))
 
@@ -169,7 +211,8 @@ class Filter:
             key, reading.features, means_spam(label), origin, decided, now, reading.sender
         )
         with self._store.writing() as session:
-            return learner.learn(session, lesson)
+            is_own_digest = reading.seal and reading.seal.is_made_with(session.seal_key)
+            return "known" if is_own_digest else learner.learn(session, lesson)
 
     def learn_texts(self, labelled: Iterable[tuple[str, str]], *, force: bool = False) -> Summary:
         """Learn pairs of a plain text and its label, as `train` learns folders."""
@@ -272,14 +315,12 @@ class Filter:
 
         if not (accounts := self.settings.imap):
             path = self.settings.config or "~/.config/spamnb/config.toml"
-            raise SettingsError(
-                f"no account: add [[imap]] with host, user and password_command to {path}"
-            )
+            raise SettingsError(f"no account: run `spamnb setup`, or add [[imap]] to {path}")
         if (watch and (undo or dry_run)) or (days is not None and not undo):
             raise SettingsError(
                 "--watch goes with neither --undo nor --dry-run; --days needs --undo"
             )
-        job = Job(self._store, self, dry_run, progress, insist and not watch)
+        job = Job(self._store, self, self._history, dry_run, progress, insist and not watch)
         if undo:
             return job.undo(accounts, days)
         return keep_watching(job, accounts) if watch else job.filter(accounts)
@@ -355,6 +396,11 @@ class Filter:
         from spamnb.store.history import History
 
         return History(self.settings.history, self.settings.history_days)
+
+    def _reviewer(self) -> Reviewer:
+        from spamnb.jobs.review.reviewer import Reviewer
+
+        return Reviewer(self._store, self._history, self)
 
     def _on_folders(self, spam: Paths, ham: Paths, sent: Paths = ()) -> Settings:
         return self.settings._replace(

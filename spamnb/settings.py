@@ -30,6 +30,7 @@ _FILE_KEYS = {
     "block": _SENDERS,
     "local_domains": _SENDERS,
     "history_days": _NUMBER,
+    "digest_days": _WHOLE,
     "subfolders": _SWITCH,
     "spam_cutoff": _NUMBER,
     "ham_cutoff": _NUMBER,
@@ -67,6 +68,7 @@ class Settings(NamedTuple):
     prune_floor: int = 200
     imap: tuple["Account", ...] = ()
     local_domains: tuple[str, ...] = ()
+    digest_days: int = 0
 
     @property
     def store(self) -> str:
@@ -102,7 +104,7 @@ def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) ->
     for key in ("spam", "ham", "sent"):
         values[key] = tuple(as_paths(values.get(key, ())))
     for key in ("allow", "block", "local_domains"):
-        values[key] = _senders(key, values.get(key, ()))
+        values[key] = as_senders(key, values.get(key, ()))
     for entry in values["local_domains"]:
         if "@" in entry:
             raise SettingsError(f"local_domains takes domains, such as example.org, not {entry!r}")
@@ -141,7 +143,7 @@ def checked(settings: Settings) -> Settings:
         raise SettingsError(f"scoring must be {' or '.join(SCORINGS)}, not {settings.scoring!r}")
     if not 1e-100 <= settings.alpha <= 1e100:
         raise SettingsError(f"alpha must be a positive number, not {settings.alpha}")
-    for key in ("prune_days", "prune_keep", "prune_floor", "history_days"):
+    for key in ("prune_days", "prune_keep", "prune_floor", "history_days", "digest_days"):
         if not 0 <= (getattr(settings, key) or 0) < math.inf:
             raise SettingsError(f"{key} must be zero or more")
     if settings.user is not None and not _is_user_name(settings.user):
@@ -152,13 +154,19 @@ def checked(settings: Settings) -> Settings:
     return settings
 
 
-def _senders(key: str, given: object) -> tuple[str, ...]:
+def config_home() -> str:
+    return _xdg("XDG_CONFIG_HOME", ".config")
+
+
+def as_senders(key: str, given: object) -> tuple[str, ...]:
     """Addresses and bare domains, in lower case."""
     found = []
     for entry in given if isinstance(given, list | tuple | set | frozenset) else [given]:
-        text = entry.strip().lower().lstrip("*@.").rstrip(".") if isinstance(entry, str) else ""
+        text = entry.strip().lower().rstrip(".") if isinstance(entry, str) else ""
+        for whole_domain in ("*@", "@", "*.", "."):
+            text = text.removeprefix(whole_domain)
         mailbox, _, domain = text.rpartition("@")
-        if not domain.replace(".", "").replace("-", "").isalnum() or set(mailbox) & set(" <>,*"):
+        if not domain.replace(".", "").replace("-", "").isalnum() or set(mailbox) & set(" <>,*?"):
             raise SettingsError(
                 f"{key} takes addresses and domains, such as example.org, not {entry!r}"
             )
@@ -195,7 +203,7 @@ def _home() -> str:
 
 def _find_config() -> str | None:
     try:
-        folder = _xdg("XDG_CONFIG_HOME", ".config")
+        folder = config_home()
         personal = [
             os.path.join(folder, "spamnb", "config.toml"),
             os.path.join(folder, "spamnb.toml"),

@@ -406,3 +406,47 @@ def test_watch_reconnects(server, tmp_path):
 def test_bad_settings(change):
     with pytest.raises(SettingsError, match="imap"):
         Filter(":memory:", imap=[{"host": "h", "user": "u", "password_command": "x"} | change])
+
+
+def test_a_keyword_from_before_a_drag_decides_nothing(server, db):
+    me = server.person()
+    me.gets(new_spam(1), "Junk", age_days=20, flags=["NonJunk"]), visit(server)
+    me.gets(new_spam(2), "Junk", flags=["NonJunk"]), me.gets(HAM, flags=["$Junk"])
+    assert not visit(server).moved and not decisions(db) and learnt()[1] == 60
+
+
+def test_a_second_copy_of_one_delivery_is_no_rescue(server, db):
+    me = server.person()
+    visit(server), me.gets(SPAM), visit(server)
+    me.client.select_folder("Junk", readonly=True)
+    (facts,) = me.client.fetch("*", ["INTERNALDATE", "BODY.PEEK[]"]).values()
+    me.client.append("Früher", facts[b"BODY[]"], [], facts[b"INTERNALDATE"])
+    assert not visit(server).errors and not decisions(db)
+
+
+def test_undo_leaves_what_a_person_has_confirmed(server):
+    me = server.person()
+    me.gets(SPAM), visit(server), me.tags(SPAM, "Junk", "$Junk")
+    assert not visit(server, undo=True).put_back and me.finds(SPAM) == ["Junk"]
+
+
+@pytest.mark.parametrize("folder", ["Not Spam", "Spam Training.Good", "Spam Mark as good"])
+def test_a_rescue_to_a_folder_that_is_not_followed_teaches_no_spam(server, folder):
+    me = server.person()
+    me.client.create_folder(folder), me.gets(SPAM), visit(server), me.drags(SPAM, "Junk", folder)
+    assert not visit(server).errors and learnt() == (60, 60)
+
+
+def test_accounts_keep_what_they_have_seen_apart(server, db, monkeypatch):
+    me, you, now = server.person(), server.person("you"), time.time()
+
+    def visit_both(day):
+        monkeypatch.setattr(time, "time", lambda: now + day * DAY)
+        with Filter(imap=[server.table("me"), server.table("you")]) as spamnb:
+            assert not any(each.errors for each in spamnb.imap())
+
+    me.gets(DOUBTFUL), you.gets(DOUBTFUL), you.gets(HAM, is_read=True, age_days=20), visit_both(0)
+    you.deletes(DOUBTFUL, "INBOX"), visit_both(1)
+    assert learnt() == (60, 61)
+    you.drags(HAM, "INBOX", "Junk"), visit_both(40)
+    assert learnt() == (61, 61) and decisions(db) == [(1,)]

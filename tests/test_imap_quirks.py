@@ -1,13 +1,15 @@
 """`spamnb imap` against the ways of other servers, which a relay before Dovecot imitates."""
 
 import itertools
+import json
 import re
 import signal
 import subprocess
 import time
+import zlib
 
 import pytest
-from helpers import DAY, HAM, PATIENCE, SPAM, SPAMNB, needs, run, running, wait_for, write
+from helpers import DAY, HAM, PATIENCE, SPAM, SPAMNB, needs, run, running, sql, wait_for, write
 from imap_server import BARE, config, imap_server, learnt, visit
 from recipes import PASSWORD
 from relay import relay, to_port
@@ -196,6 +198,29 @@ def test_another_delivery_is_not_taken_for_the_copy(server, front):
     me.gets(other, "Junk")
     front.on_command = answering(b"^$", b"")
     assert not front.visit().errors and me.finds(ours) == me.finds(other) == ["Junk"]
+
+
+def test_a_move_that_never_happened_is_not_believed(server, front, db):
+    me = server.person()
+    front.visit(), me.gets(SPAM)
+    front.on_command = dropping_at(b"^UID MOVE")
+    assert front.visit().errors
+    me.drags(SPAM, "INBOX", "Früher")
+    front.on_command = answering(b"^$", b"")
+    assert not front.visit().errors and me.finds(SPAM) == ["Früher"] and learnt() == (60, 60)
+
+
+@without_move
+def test_the_first_copy_after_format_2_is_found(server, db):
+    me = server.person()
+    visit(server)
+    for place, cursor in sql(db, "SELECT id, cursor FROM places"):
+        now = json.loads(zlib.decompress(cursor))
+        old = [[], now["validity"], now["top"] + 1, now["newest"], now["floor"]]
+        written = zlib.compress(json.dumps(old).encode()).hex()
+        sql(db, f"UPDATE places SET cursor = x'{written}' WHERE id = {place}")
+    me.gets(SPAM)
+    assert len(visit(server).moved) == 1 and me.finds(SPAM) == ["Junk"]
 
 
 def test_a_server_that_trickles_holds_up_no_other(server, front, monkeypatch):

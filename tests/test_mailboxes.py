@@ -186,7 +186,9 @@ def test_names_that_are_ham(name):
             "junk",
         ),
         ("Not spam, Junk/False positives, .Spam.Ham, learn-nonspam, Report Not Junk", "not junk"),
+        ("Spam Training/Good, Spam Mark as good, Spam Retrain innocent", "not junk"),
         ("spamassassin-users, Phishing, Junk food", "about junk"),
+        ("Spamhaus reports, Marketing Spam, Junk Supermarket", "about junk"),
     ],
 )
 def test_names_that_mention_spam_are_never_ham(names, role):

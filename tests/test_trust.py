@@ -73,7 +73,10 @@ def test_every_interface_gives_the_reason(trained, tmp_path):
     assert counts(trained) == (60, 60)
 
 
-@pytest.mark.parametrize("entry", ["", "a b", "Ada <a@example.org>", "a@", 7, "ad*@example.org"])
+@pytest.mark.parametrize(
+    "entry",
+    ["", "a b", "A <a@example.org>", "a@", 7, "a*@a.org", "*a@a.org", "*@*a.org", "?@a.org"],
+)
 def test_a_bad_entry_is_named(db, entry):
     with pytest.raises(SettingsError, match="allow takes"):
         Filter(allow=[entry])
@@ -156,6 +159,11 @@ def test_pruning_does_not_bring_trust_back(trained, tmp_path):
         b"X-Autoreply: yes\n",
         b"Subject: Unsubscribe me\n",
         b"Resent-From: me@example.net\n",
+        b"Subject: Re: unsubscribe_8f3a\n",
+        b"Subject: Not read: Offers\n",
+        b"Subject: Automatic reply: Offers\n",
+        b"X-Auto-Response-Suppress: DR, OOF, AutoReply\n",
+        b"Content-Type: text/calendar; method=COUNTER\n",
     ],
 )
 def test_what_a_program_sent_earns_no_trust(trained, tmp_path, top):
@@ -167,6 +175,8 @@ def test_what_a_program_sent_earns_no_trust(trained, tmp_path, top):
     [
         (b"spf=fail; dkim=none; dmarc=none", False),
         (b"spf=softfail", False),
+        (b"spf=pass smtp.helo=a.example; spf=fail smtp.mailfrom=example.org", False),
+        (b"x\nReceived-SPF: Pass (helo)\nReceived-SPF: Fail (mailfrom)", False),
         (b"spf=none; dkim=fail", False),
         (b"spf=fail; dkim=pass header.d=other.example", False),
         (b"x\nReceived-SPF: Fail (mailfrom)", False),
@@ -192,6 +202,11 @@ def test_other_failed_checks_end_trust(trained, results, is_trusted):
         ("<b@x.bad.example> <a@example.org>", True),
         ('"a b"@x.bad.example', True),
         ("A <a @ x.bad.example", True),
+        ('"A <a@x.bad.example>"', True),
+        ("A (a@x.bad.example)", True),
+        (r'"A \" B" <a@x.bad.example>, "C" <c@example.org>', True),
+        ("a@x.bad(c).example", True),
+        pytest.param("A" * 9000 + " <a@x.bad.example>", True, id="long"),
         ("=?utf-8?q?a=40x.bad.example?=", True),
         ("a@example.org\nFrom: b@x.bad.example", True),
         ('"a@x.bad.example" <a@example.org>', False),

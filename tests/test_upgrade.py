@@ -104,3 +104,13 @@ def test_format_2_goes_on_following(spamnb, db, tmp_path):
     summary = spamnb.retrain(junk, inbox, everything=True)
     assert (summary.new, summary.relabelled, counts(spamnb)) == (1, 1, (40, 41))
     assert spamnb.check() == []
+
+
+def test_an_older_history_keeps_its_entries(trained):
+    run("filter", input=SPAM)
+    for column in ("account", "message_id", "action"):
+        sql(trained.settings.history, f"ALTER TABLE deliveries DROP COLUMN {column}")
+    sql(trained.settings.history, "PRAGMA user_version = 1")
+    assert [each.verdict for each in Filter().history()] == ["spam"]
+    run("filter", input=HAM)
+    assert [each.verdict for each in Filter().history()] == ["ham", "spam"]

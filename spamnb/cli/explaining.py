@@ -16,12 +16,15 @@ from spamnb.sources.folders import STDIN
 
 @click.command("explain")
 @click.argument("path", default=STDIN, type=PATH)
+@click.option("--id", "entry_id", metavar="ID", help="Instead, a message that `history` lists.")
 @text_options
 @store_options
 @scoring_options
 @click.option("--top", default=15, show_default=True, type=click.IntRange(0), help="Words to list.")
 @click.option("--json", "as_json", is_flag=True, help="One JSON object, with every known word.")
-def explain_command(path: str, top: int, as_json: bool, **options: Any) -> None:
+def explain_command(
+    path: str, entry_id: str | None, top: int, as_json: bool, **options: Any
+) -> None:
     """Show a message's verdict, and what its score is made of.
 
     \b
@@ -29,7 +32,10 @@ def explain_command(path: str, top: int, as_json: bool, **options: Any) -> None:
       spamnb explain message.eml
     """
     given = Input(options)
-    spamnb, message = open_filter(options), given.only(path)
+    if entry_id and (path != STDIN or given.is_text):
+        raise click.UsageError("give either --id or a message, not both")
+    spamnb = open_filter(options)
+    message = spamnb.find(entry_id) if entry_id else given.only(path)
     parts, delivered = spamnb.explain(message), spamnb.delivered(message)
     sums = dict.fromkeys(GROUPS, 0.0)
     for each in parts.words:

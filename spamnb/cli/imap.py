@@ -15,6 +15,7 @@ from spamnb.jobs.imap.report import Report
 
 # Fewer are fetched too soon for progress to be worth showing.
 _MANY = 50
+_STEP, _BAR_CHARS = 10, 24
 
 
 @click.command("imap")
@@ -34,7 +35,7 @@ def imap_command(
       spamnb imap --dry-run
     """
     has_terminal = any(stream and stream.isatty() for stream in (sys.stdout, sys.stderr))
-    progress = _show_progress if sys.stderr and sys.stderr.isatty() else None
+    progress = show_progress if sys.stderr and sys.stderr.isatty() else None
     reports = open_filter(options).imap(
         dry_run=dry_run, watch=watch, undo=undo, days=days, progress=progress, insist=has_terminal
     )
@@ -73,13 +74,8 @@ class _Teller:
         return EXIT_ERROR if has_failed else 0
 
     def _tell_moves(self, report: Report) -> None:
-        move, put_back = (
-            ("would move", "would put back") if self._dry_run else ("moved", "put back")
-        )
-        kinds = {move: report.moved, f"{move} to Unsure": report.unsure, put_back: report.put_back}
-        for done, mails in kinds.items():
-            for sender, subject, probability in mails:
-                click.echo(printable(f"{done}  {probability:.4f}  {sender}  {subject}"))
+        show_moves(report, self._dry_run)
+        move, put_back = _verbs(self._dry_run)
         if self._undo and not report.errors:
             click.echo(printable(f"{report.account}: {put_back} {len(report.put_back)}"))
         elif report.is_first:
@@ -92,6 +88,20 @@ class _Teller:
         return [*report.errors, *([report.hindrance] if report.hindrance and is_told else [])]
 
 
-def _show_progress(folder: str, done: int, total: int) -> None:
-    if total >= _MANY and (done == total or done % _MANY == 0):
-        click.echo(f"\rReading {printable(folder)}: {done} of {total}", nl=done == total, err=True)
+def show_moves(report: Report, dry_run: bool) -> None:
+    move, put_back = _verbs(dry_run)
+    kinds = {move: report.moved, f"{move} to Unsure": report.unsure, put_back: report.put_back}
+    for done, mails in kinds.items():
+        for sender, subject, probability in mails:
+            click.echo(printable(f"{done}  {probability:.4f}  {sender}  {subject}"))
+
+
+def show_progress(folder: str, done: int, total: int) -> None:
+    if total >= _MANY and (done == total or done % _STEP == 0):
+        bar = ("#" * (_BAR_CHARS * done // total)).ljust(_BAR_CHARS, "-")
+        line = f"\rReading {printable(folder)[:30]}  [{bar}]  {done} of {total}"
+        click.echo(line, nl=done == total, err=True)
+
+
+def _verbs(dry_run: bool) -> tuple[str, str]:
+    return ("would move", "would put back") if dry_run else ("moved", "put back")

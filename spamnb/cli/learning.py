@@ -20,6 +20,7 @@ from spamnb.sources.folders import STDIN, SUBFOLDER
 from spamnb.sources.pipeline import only_message
 
 _NAMED_PER_REASON = 10
+_BY_ID = "(by id)"
 _sent_option = click.option(
     "--sent", type=PATH, multiple=True, help="Mail that you wrote: its recipients are trusted."
 )
@@ -28,7 +29,16 @@ _attached_option = click.option(
 )
 
 
-@click.command("train")
+class _Train(click.Command):
+    """Beside --id, --spam and --ham take no path."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if any(each.partition("=")[0] == "--id" for each in args):
+            args = [f"{each}={_BY_ID}" if each in ("--spam", "--ham") else each for each in args]
+        return super().parse_args(ctx, args)
+
+
+@click.command("train", cls=_Train)
 @click.argument("more", nargs=-1, type=PATH, metavar="")
 @folder_options
 @_sent_option
@@ -36,6 +46,7 @@ _attached_option = click.option(
 @_attached_option
 @text_and_table_options
 @label_options
+@click.option("--id", "ids", multiple=True, metavar="ID", help="A message that `history` lists.")
 @click.option("--force", is_flag=True, help="Let folders overrule corrections and forget.")
 @click.option("-q", "--quiet", is_flag=True, help="No summary.")
 def train_command(
@@ -44,6 +55,7 @@ def train_command(
     ham: tuple[str, ...],
     sent: tuple[str, ...],
     attached: bool,
+    ids: tuple[str, ...],
     force: bool,
     quiet: bool,
     **options: Any,
@@ -54,7 +66,10 @@ def train_command(
     Examples:
       spamnb train --spam ~/Maildir/.Junk --ham ~/Maildir
       spamnb train --spam - < missed.eml
+      spamnb train --ham --id 5f1c09ab3e
     """
+    if ids and (more or sent or attached or len(spam + ham) != 1):
+        raise click.UsageError("--id goes with either --spam or --ham, and with no paths")
     if more and bool(spam) == bool(ham):
         raise click.UsageError(f"is {more[0]!r} spam or ham? Put --spam or --ham before each path.")
     # As a shell's wildcard leaves them.
@@ -63,12 +78,16 @@ def train_command(
     spamnb = open_filter(options)
     if (given.tables or given.is_text) and (sent or attached):
         raise click.UsageError("--sent and --attached are for mail, not for texts")
-    if given.tables:
+    if ids:
+        summary = Summary()
+        for message in [spamnb.find(each) for each in ids]:
+            summary.record(bool(spam), spamnb.learn(message, "spam" if spam else "ham"))
+    elif given.tables:
         summary = spamnb.train_table(*given.tables, force=force)
     elif given.is_text:
         summary = _learn_texts(spamnb, given, {"ham": ham, "spam": spam}, force)
     else:
-        with _progress_bar(not quiet and STDIN not in spam + ham) as progress:
+        with progress_bar(not quiet and STDIN not in spam + ham) as progress:
             summary = spamnb.train(spam, ham, progress, sent=sent, attached=attached, force=force)
     for error in summary.errors:
         warn_of(error)
@@ -181,11 +200,17 @@ def show_summary(summary: Summary) -> None:
         lines += [f"skipped, {reason}: {source}" for source in named]
         if more := len(sources) - len(named):
             lines.append(f"skipped, {reason}: {more} more")
-    click.echo("\n".join(map(printable, [*lines, *summary.class_lines(), summary.headline()])))
+    click.echo(
+        "\n".join(
+            map(
+                printable, [*lines, *summary.class_lines(), *summary.glossary(), summary.headline()]
+            )
+        )
+    )
 
 
 @contextmanager
-def _progress_bar(wanted: bool) -> Iterator[Progress | None]:
+def progress_bar(wanted: bool) -> Iterator[Progress | None]:
     if not wanted or not (sys.stderr and sys.stderr.isatty()):
         yield None
         return

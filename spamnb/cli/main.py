@@ -21,6 +21,10 @@ from spamnb.cli.process import (
 from spamnb.errors import SettingsError
 
 _MODULES = {
+    "setup": "setup",
+    "review": "review",
+    "allow": "senders",
+    "block": "senders",
     "train": "learning",
     "retrain": "learning",
     "imap": "imap",
@@ -83,8 +87,8 @@ class _LazyGroup(click.Group):
 def cli(context: click.Context, /, **options: str | None) -> None:
     """A spam filter that learns from your mail folders.
 
-    Train it on a few hundred messages of each kind, and then pipe mail through it. For an account
-    at a provider, `spamnb imap` does both. `spamnb recipe` has set-ups for common mail programs.
+    Start with `spamnb setup`. Or train it on a few hundred messages of each kind, and pipe mail
+    through it. `spamnb recipe` has set-ups for common mail programs.
 
     \b
     Example:

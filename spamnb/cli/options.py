@@ -88,15 +88,20 @@ def refuse_repeats(command: click.Command, context: click.Context, arguments: li
 
 
 def open_filter(options: dict[str, Any]) -> Filter:
-    """The filter for options given before and after the command's name. It closes at the end."""
+    """The filter for the chosen options. It closes at the end."""
     from spamnb.filter import Filter
 
-    context = click.get_current_context()
+    return click.get_current_context().with_resource(Filter(**chosen_options(options)))
+
+
+def chosen_options(options: dict[str, Any]) -> dict[str, Any]:
+    """A command's own, with those that stood before its name."""
+    before = click.get_current_context().obj
     given = {key: value for key, value in options.items() if value is not None}
-    for key in given.keys() & context.obj.keys():
-        if context.obj[key] not in (None, given[key]):
+    for key in given.keys() & before.keys():
+        if before[key] not in (None, given[key]):
             raise SettingsError(f"--{key} can take only one value")
-    return context.with_resource(Filter(**{**context.obj, **given}))
+    return {**before, **given}
 
 
 def warn_of(skipped: Skipped) -> None:

@@ -6,10 +6,7 @@ from pathlib import Path
 import click
 
 from spamnb.errors import SettingsError
-
-_PACKAGE = Path(__file__).parent.parent
-# A wheel has them inside the package, and a checkout among its docs.
-_FOLDERS = (_PACKAGE / "recipes", _PACKAGE.parent / "docs" / "recipes")
+from spamnb.setup.recipes import recipes as shipped_recipes
 
 
 @click.command("recipe")
@@ -28,9 +25,7 @@ def recipe_command(name: str | None, into: Path | None) -> None:
       spamnb recipe procmailrc
       spamnb recipe dovecot --into .
     """
-    folder = next(filter(Path.is_dir, _FOLDERS))
-    files = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.suffix != ".md")
-    recipes = {str(path.relative_to(folder)): path for path in files}
+    recipes = shipped_recipes()
     if name is None and into is None:
         click.echo("\n".join(recipes))
         return

@@ -12,6 +12,9 @@ from spamnb.errors import printable
 from spamnb.jobs.history import VERDICTS
 from spamnb.jobs.status import WEEK_COLUMNS, Week
 from spamnb.private import open_private
+from spamnb.store.history import DELIVERED
+
+_DOUBTFUL_SHOWN = 5
 
 
 @click.command("history")
@@ -37,19 +40,28 @@ def history_command(
             continue
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(each.time))
         # Before the text from the mail, which could otherwise pose as them.
-        notes = [each.reason, each.correction and f"corrected to {each.correction}"]
+        action = each.action if each.action != DELIVERED else None
+        notes = [
+            each.account,
+            action,
+            each.reason,
+            each.correction and f"corrected to {each.correction}",
+        ]
         noted = "".join(f"({note}) " for note in notes if note)
-        line = (
-            f"{when}  {each.verdict:6} {each.probability:.4f}  {noted}{each.sender}  {each.subject}"
-        )
+        verdict = f"{each.verdict:6} {each.probability:.4f}"
+        line = f"{when}  {each.id}  {verdict}  {noted}{each.sender}  {each.subject}"
         click.echo(printable(line))
 
 
 @click.command("status")
 @click.option("--json", "as_json", is_flag=True, help="One JSON object.")
 @click.option("--report", type=PATH, help="Also write an HTML page with charts to this file.")
+@click.option("--mail", is_flag=True, help="Print a short message instead, for `sendmail -t`.")
+@click.option("--to", metavar="ADDRESS", help="With --mail. [default: your own login]")
 @store_options
-def status_command(as_json: bool, report: str | None, **options: Any) -> None:
+def status_command(
+    as_json: bool, mail: bool, to: str | None, report: str | None, **options: Any
+) -> None:
     """Say how the filter is doing, and what to do about anything wrong.
 
     \b
@@ -57,6 +69,11 @@ def status_command(as_json: bool, report: str | None, **options: Any) -> None:
       spamnb status --report status.html
     """
     spamnb = open_filter(options)
+    if (mail and (as_json or report)) or (to and not mail):
+        raise click.UsageError("--to needs --mail, which goes with neither --json nor --report")
+    if mail:
+        click.echo(spamnb.digest(to), nl=False)
+        return
     status = spamnb.status()
     if report:
         refuse_to_overwrite(report, [*spamnb.settings.spam, *spamnb.settings.ham])
@@ -67,5 +84,9 @@ def status_command(as_json: bool, report: str | None, **options: Any) -> None:
         return
     if status.weeks:
         echo_table(WEEK_COLUMNS, list(map(Week.cells, status.weeks)))
-        click.echo()
+        click.echo("Ham is good mail. Missed and misfiled count only what you have corrected.\n")
     click.echo("\n".join(map(printable, status.overview())))
+    if status.doubtful:
+        click.echo("\nFiled away, and most likely to be good (`spamnb review` asks about them):")
+    for each in status.doubtful[:_DOUBTFUL_SHOWN]:
+        click.echo(printable(f"  {each.id}  {each.probability:.4f}  {each.sender}  {each.subject}"))

@@ -28,6 +28,7 @@ class Rule(StrEnum):
     ALLOWED = "sender is on the allow list"
     CORRESPONDENT = "trusted sender: you have written to them"
     BLOCKED = "sender is on the block list"
+    DIGEST = "spamnb's own digest"
     GTUBE = "holds the GTUBE test string"
     MARKED_SPAM = "this message was marked as spam"
     MARKED_HAM = "this message was marked as good"

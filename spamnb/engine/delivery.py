@@ -15,10 +15,10 @@ from spamnb.mail.identity import digest
 from spamnb.mail.message import OWN_HEADER
 from spamnb.mail.stamp import stamp
 from spamnb.settings import Settings
-from spamnb.store.history import Delivery, History
+from spamnb.store.history import DELIVERED, Delivery, History
 
 _MAX_STARS = 50
-_REASON_CHARS = 200
+_REASON_CHARS, _MESSAGE_ID_CHARS = 200, 250
 
 
 def or_unsure(classify: Callable[[], Result]) -> Result:
@@ -32,7 +32,12 @@ def or_unsure(classify: Callable[[], Result]) -> Result:
 
 
 def recorder(
-    history: Callable[[], History], settings: Settings, data: bytes, result: Result
+    history: Callable[[], History],
+    settings: Settings,
+    data: bytes,
+    result: Result,
+    account: str | None = None,
+    action: str = DELIVERED,
 ) -> Callable[[], None]:
     """It doesn't hold on to the message. Where there is no store, the path may be mistyped."""
     entry = None
@@ -41,7 +46,9 @@ def recorder(
             message = as_learnt(data)
             sender, subject = sender_and_subject(message)
             said = (result.verdict, result.probability, result.reason and printable(result.reason))
-            entry = Delivery(time.time(), digest(message), sender, subject, *said)
+            name = printable(message.headers.get("message-id", "").strip()[:_MESSAGE_ID_CHARS])
+            done = (account, name or None, action)
+            entry = Delivery(time.time(), digest(message), sender, subject, *said, *done)
 
     def record() -> None:
         if entry:

@@ -44,7 +44,7 @@ class Scorer:
                 reason = f"{results[0].reason}: no store at {self._path}"
                 results = [results[0]._replace(reason=reason)] * len(results)
             return [
-                self._trust.applied(result, reading, own, _shared_layer(view, own))
+                self._trust.applied(result, reading, own, view.shared)
                 for result, reading in zip(results, readings, strict=True)
             ]
 
@@ -57,8 +57,7 @@ class Scorer:
     def explain(self, reading: Reading) -> Explanation:
         def job(classifier: Classifier, view: View, own: Session) -> Explanation:
             parts = classifier.explain(view, reading)
-            shared = _shared_layer(view, own)
-            return parts.with_result(self._trust.applied(parts.result, reading, own, shared))
+            return parts.with_result(self._trust.applied(parts.result, reading, own, view.shared))
 
         return self._on_snapshot(job)
 
@@ -72,7 +71,3 @@ class Scorer:
                     return job(classifier, view, session)
             except StoreChangedError:
                 classifier.drop_cache()
-
-
-def _shared_layer(view: View, own: Session) -> Session | None:
-    return view.under if view.top is own else view.top

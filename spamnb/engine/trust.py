@@ -7,19 +7,23 @@ from spamnb.settings import Settings
 from spamnb.store.session import Session
 
 
+def listed_senders(settings: Settings, own: Session, shared: Session | None) -> dict[str, bool]:
+    """Each with whether it is blocked. Commands overrule the file, and a person the site."""
+    in_file = dict.fromkeys(settings.block, True) | dict.fromkeys(settings.allow, False)
+    return in_file | (shared.listed if shared else {}) | own.listed
+
+
 class Trust:
     def __init__(self, settings: Settings) -> None:
-        self._listed = {
-            **dict.fromkeys(settings.block, Rule.BLOCKED),
-            **dict.fromkeys(settings.allow, Rule.ALLOWED),
-        }
+        self._settings = settings
+        self._lists: tuple[object, dict[str, bool]] = (None, {})
         logins = [settings.user or "", *(account.user for account in settings.imap)]
         self._own_addresses = {login.lower() for login in logins}
 
     def applied(
         self, result: Result, reading: Reading, own: Session, shared: Session | None = None
     ) -> Result:
-        rule = self._by_name(reading, own) or self._by_labels(reading, result, own, shared)
+        rule = self._by_name(reading, own, shared) or self._by_labels(reading, result, own, shared)
         if rule is None:
             return result
         if rule.means_spam:
@@ -27,28 +31,40 @@ class Trust:
             return result._replace(verdict="spam", points=points, reason=rule)
         return result._replace(verdict="ham", points=min(result.points, 0.0), reason=rule)
 
-    def named(self, address: str, session: Session) -> Rule | None:
+    def named(self, address: str, own: Session, shared: Session | None) -> Rule | None:
         """What names the sender most exactly holds: a listed address, a correspondent, a domain."""
-        if not address or address in self._listed:
-            return self._listed.get(address)
-        if address in session.correspondents and not session.senders.has_sent_spam(address):
-            return Rule.CORRESPONDENT
-        domain = address.rpartition("@")[2] if self._listed else ""
-        while domain and domain not in self._listed:
-            domain = domain.partition(".")[2]
-        return self._listed.get(domain)
+        listed = self._listed(own, shared)
+        if address not in listed:
+            if address in own.correspondents and not own.senders.has_sent_spam(address):
+                return Rule.CORRESPONDENT
+            address = address.rpartition("@")[2] if listed else ""
+            while address and address not in listed:
+                address = address.partition(".")[2]
+        return (Rule.BLOCKED if listed[address] else Rule.ALLOWED) if address else None
 
-    def _by_name(self, reading: Reading, session: Session) -> Rule | None:
+    def _listed(self, own: Session, shared: Session | None) -> dict[str, bool]:
+        revisions = (own.revision, shared and shared.revision)
+        if (lists := self._lists)[0] != revisions:
+            lists = self._lists = revisions, listed_senders(self._settings, own, shared)
+        return lists[1]
+
+    def _by_name(self, reading: Reading, own: Session, shared: Session | None) -> Rule | None:
+        if reading.seal and any(
+            reading.seal.is_made_with(it.seal_key) for it in (own, shared) if it
+        ):
+            return Rule.DIGEST
         if reading.is_test:
             return Rule.GTUBE
-        if Rule.BLOCKED in (self.named(each, session) for each in reading.from_addresses):
+        if Rule.BLOCKED in (self.named(each, own, shared) for each in reading.from_addresses):
             return Rule.BLOCKED
-        return self.named(reading.sender, session)
+        return self.named(reading.sender, own, shared)
 
     def _by_labels(
         self, reading: Reading, result: Result, own: Session, shared: Session | None
     ) -> Rule | None:
         """The shared store speaks only of senders that the person has never labelled."""
+        if not result.is_scored:
+            return None
         sender = reading.sender
         if reading.is_to_self or sender in self._own_addresses:
             sender = ""  # spam forges those most of all

@@ -7,6 +7,7 @@ from spamnb.batches import batched
 from spamnb.engine.classifier import weighted_model
 from spamnb.features import kind_of
 from spamnb.model.fitting import Fitter
+from spamnb.model.weighted import SURE
 from spamnb.store.session import Session
 from spamnb.store.store import Store
 from spamnb.store.views import View, view_of
@@ -111,7 +112,8 @@ def _test_presumption(view: View, fitter: Fitter, digest: bytes) -> None:
     if not entry or entry.origin == "hand":
         return
     words = view.counts_of(entry.word_ids)
-    if fitter.is_implausible(words, entry.is_spam, entry.weight):
+    log_odds = fitter.left_out_log_odds(words, entry.is_spam, entry.weight)
+    if (-log_odds if entry.is_spam else log_odds) >= SURE:
         if entry.is_spam == view.top.senders.has_other_ham(entry):
             view.top.ledger.set_doubted(digest, True)
             view.top.set_weights([(entry, 0)])

@@ -11,11 +11,13 @@ from spamnb.features.sender import sender_features
 from spamnb.features.words import first_words, leading_and_closing_words, prefixed, punctuation
 from spamnb.mail.addresses import every_address, mailboxes, sole_address
 from spamnb.mail.message import Headers, Message
+from spamnb.mail.seal import SEAL_HEADER, Seal
 from spamnb.mail.shown import Body
 from spamnb.model.counts import ASIDE, CONTENT, RELATION, SUBJECT, Kind
 
 # The standard string with which people check that a filter is wired in.
 _GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
+_SEAL_NAME, _DIGEST_CHARS = SEAL_HEADER.lower(), 30_000
 _KINDS = {
     **dict.fromkeys(("link", "hidden", "mark", "stem"), CONTENT),
     **dict.fromkeys(("relation", "shape"), RELATION),
@@ -41,6 +43,7 @@ class Reading(NamedTuple):
     from_addresses: Sequence[str] = ()
     is_test: bool = False
     is_to_self: bool = False
+    seal: Seal | None = None
     # Few verdicts need the message's identity, so it is worked out on demand.
     digest: Callable[[], bytes] | None = None
 
@@ -88,9 +91,8 @@ def read(message: Message) -> Reading:
         sender = ""
     claimed = () if sender else every_address(headers["from"])
     is_to_self = bool(sender) and _is_recipient(sender, headers)
-    return Reading(
-        found, frame if long_texts else (), long_texts, hidden, sender, claimed, is_test, is_to_self
-    )
+    frame, seal = frame if long_texts else [], _seal(headers, body)
+    return Reading(found, frame, long_texts, hidden, sender, claimed, is_test, is_to_self, seal)
 
 
 def read_text(text: str) -> Reading:
@@ -98,6 +100,13 @@ def read_text(text: str) -> Reading:
     from spamnb.features.short_text import text_features
 
     return Reading(_clipped(text_features(text.encode("utf-8", "replace").decode())))
+
+
+def _seal(headers: Headers, body: Body) -> Seal | None:
+    if (claimed := headers.get(_SEAL_NAME)) is None or len(body.parts) != 1 or body.html_chars:
+        return None
+    text = " ".join((headers.get("subject", ""), body.own, body.quoted))
+    return Seal(claimed.strip(), text) if len(text) <= _DIGEST_CHARS else None
 
 
 def _is_recipient(address: str, headers: Headers) -> bool:

@@ -10,6 +10,7 @@ from spamnb.mail.route import header_block, is_local
 _FIELD = re.compile(rb"\n(received|authentication-results)[ \t]*+:(.*+(?:\n[ \t].*+)*)")
 _RESULT = re.compile(r"(?:^|;)\s*+(spf|dkim|dmarc)\s*+=\s*+([a-z]{1,15}+)")
 _FAILURES = ("fail", "softfail", "hardfail")
+_SPF_FAILURES = {("spf", each) for each in _FAILURES}
 _SIGNER = re.compile(
     r"dkim\s*+=\s*+pass\b[^;]{0,300}?header\.[di]=(?:[^\s;@]{0,99}+@)?([\w.-]{1,255}+)"
 )
@@ -29,7 +30,7 @@ def has_failed(message: Message, sender: str) -> bool:
     A failure counts from anyone, unless the receiving server found otherwise.
     """
     said = message.headers.get("authentication-results", "").lower().split("\n")
-    said += ["spf=" + it for it in message.headers.get("received-spf", "").lower().split("\n")[:1]]
+    said += ["spf=" + it for it in message.headers.get("received-spf", "").lower().split("\n")]
     if not any("fail" in each for each in said):
         return False
     believed = _receivers_headers(message)
@@ -46,7 +47,7 @@ def has_failed(message: Message, sender: str) -> bool:
     signers = _SIGNER.findall(_REMARK.sub(" ", ";".join(believed)))
     if domain in map(registered_domain, signers):
         return False
-    spf = results.get("spf")
+    spf = results.get("spf")  # mailing lists pass it, and break signatures
     return spf in _FAILURES or (spf != "pass" and results.get("dkim") in _FAILURES)
 
 
@@ -85,7 +86,8 @@ def _combined(headers: list[str]) -> dict[str, str]:
 
 def _results(header: str) -> dict[str, str]:
     found = _RESULT.findall(_REMARK.sub(" ", header))
-    return dict(sorted(found, key=lambda result: result[1] == "pass"))
+    # One good signature is enough. SPF's check of the greeting can pass while the sender's fails.
+    return dict(sorted(found, key=lambda it: it == ("dkim", "pass") or it in _SPF_FAILURES))
 
 
 def _is_internal(hop: bytes) -> bool:

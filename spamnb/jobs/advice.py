@@ -1,5 +1,7 @@
 """What is wrong with how a store has been trained, and what to do about it."""
 
+from enum import Enum
+
 from spamnb.store.views import View
 
 _FEW = 100
@@ -8,17 +10,36 @@ _OWN_HAM = 5
 _OWN_SHARE = 0.2
 
 
-def too_little(view: View) -> list[str]:
+class Habit(Enum):
+    """How a person teaches spamnb, and so how to tell them to teach it spam, and ham."""
+
+    IMAP = (
+        "Drag spam to Junk instead of deleting it.",
+        "Keep good mail instead of deleting it, and drag it out of Junk.",
+    )
+    RETRAIN = (
+        "Move spam to your spam folder instead of deleting it.",
+        "Keep good mail in your ham folders, and move it out of your spam folder.",
+    )
+    TRAIN = (
+        "Teach spam with `spamnb train --spam`.",
+        "Teach good mail with `spamnb train --ham`, and whom you write to with `--sent`.",
+    )
+
+    def to_teach(self, label: str) -> str:
+        return self.value[label == "ham"]
+
+
+def too_little(view: View, habit: Habit) -> list[str]:
     sizes = {"spam": view.totals.spam, "ham": view.totals.ham}
     return [
-        f"Only {size} {label} learnt, so much mail will be Unsure. Teach a few hundred with "
-        f"`spamnb train --{label}`."
+        f"Only {size} {label} learnt, so much mail will be Unsure. {habit.to_teach(label)}"
         for label, size in sizes.items()
         if size < _FEW
     ]
 
 
-def ham_from_elsewhere(view: View) -> list[str]:
+def ham_from_elsewhere(view: View, habit: Habit = Habit.TRAIN) -> list[str]:
     """Then this mailbox's own address and servers are known only from spam."""
     for session in filter(None, (view.top, view.under)):
         if found := session.words.commonest_in_spam("to:", "@"):
@@ -30,6 +51,6 @@ def ham_from_elsewhere(view: View) -> list[str]:
                 return [
                     f"{spam} of the spam was sent to {word.removeprefix('to:')}, but "
                     f"{ham or 'none'} of the ham. If that is your address, good mail to it will be "
-                    "called Spam. Teach some with `spamnb train --ham`; even a few messages help."
+                    f"called Spam. {habit.to_teach('ham')} Even a few messages help."
                 ]
     return []

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from spamnb.errors import SettingsError
-from spamnb.store.history import Delivery, History
+from spamnb.store.history import Delivery, History, id_of
 from spamnb.store.ledger import Ledger
 from spamnb.store.store import Store
 
+_MOVED, _PUT_BACK = "moved to ", "put back in "
 VERDICTS = ("spam", "ham", "unsure")
 
 
@@ -22,11 +23,25 @@ class Delivered(NamedTuple):
     probability: float
     correction: str | None
     reason: str | None
+    id: str
+    account: str | None
+    message_id: str | None
+    action: str | None
+
+    @property
+    def is_filed_away(self) -> bool:
+        """And not corrected. Only `imap` knows where mail went; a recipe files what is Spam."""
+        was_moved = (self.action or "").startswith(_MOVED)
+        return not self.correction and (was_moved or (self.verdict == "spam" and not self.account))
 
     def as_dict(self) -> dict[str, Any]:
         return self._asdict() | {
             "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.time))
         }
+
+
+def action_of_move(folder: str, is_away: bool) -> str:
+    return (_MOVED if is_away else _PUT_BACK) + folder
 
 
 def delivered(
@@ -44,12 +59,19 @@ def delivered(
         with store.raw_snapshot() as connection:
             ledger = Ledger(connection)
             found = [
-                Delivered(each.time, *each[2:6], _correction(each, ledger), each.reason)
+                _delivered(each, ledger)
                 for each in page
                 if verdict in (None, each.verdict)
                 and wanted in f"{each.sender} {each.subject}".casefold()
             ]
         yield from found
+
+
+def _delivered(delivery: Delivery, ledger: Ledger) -> Delivered:
+    fields = delivery._asdict()
+    return Delivered(
+        id=id_of(fields.pop("digest")), correction=_correction(delivery, ledger), **fields
+    )
 
 
 def _correction(delivery: Delivery, ledger: Ledger) -> str | None:

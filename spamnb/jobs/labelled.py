@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 from zlib import crc32
 
 from spamnb.batches import batched
+from spamnb.engine.classifier import Rule
 from spamnb.engine.learner import Lesson
 from spamnb.errors import SettingsError
 from spamnb.features import Reading, read
@@ -13,11 +14,13 @@ from spamnb.features.lexicon import Lexicon
 from spamnb.mail.enclosed import as_learnt
 from spamnb.mail.identity import digest
 from spamnb.mail.message import Message
+from spamnb.mail.seal import Seal
 from spamnb.mail.verdicts import Mark, delivery_mark
 from spamnb.settings import Settings
 from spamnb.sources.folders import Folder, Skipped, require_paths, walk
 from spamnb.sources.reader import Mail
 from spamnb.store.ledger import Origin
+from spamnb.store.session import Session
 
 Item = TypeVar("Item")
 
@@ -36,6 +39,12 @@ class Prepared(NamedTuple):
     mark: Mark | None = None
     trace: int = 0
     reading: Reading | None = None
+    seal: Seal | None = None
+
+    def unless_own_digest(self, session: Session) -> "Prepared | Skipped":
+        if self.seal and self.seal.is_made_with(session.seal_key):
+            return Skipped(self.mail.source, Rule.DIGEST)
+        return self
 
     def lesson(self, is_spam: bool, origin: Origin, decided: float) -> Lesson:
         arrived = self.mail.arrived
@@ -100,4 +109,5 @@ def prepared(mail: Mail, message: Message, lexicon: Lexicon, in_full: bool = Fal
         mark,
         trace,
         rest,
+        reading.seal,
     )

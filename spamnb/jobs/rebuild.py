@@ -31,6 +31,8 @@ def rebuilding(store: Store) -> Iterator[Store]:
                         digest, dismissal._replace(decided=dismissal.decided or 0)
                     )
             session.correspondents.add(live.correspondents)
+            for sender in {*live.listed, *session.listed}:
+                session.set_listed([sender], live.listed.get(sender))
             for label in live.senders.remembered():
                 if label.digest in differing:
                     session.senders.remember(label)

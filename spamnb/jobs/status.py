@@ -8,6 +8,7 @@ from heapq import nsmallest
 from typing import Any, NamedTuple, TextIO
 
 from spamnb.jobs import advice
+from spamnb.jobs.advice import Habit
 from spamnb.jobs.history import Delivered, delivered
 from spamnb.settings import Settings
 from spamnb.store import replicas
@@ -82,50 +83,63 @@ class Status(NamedTuple):
         out.write(report(self))
 
 
-def status(store: Store, settings: Settings, history: History) -> Status:
+def status(
+    store: Store, settings: Settings, history: History, habit: Habit | None = None
+) -> Status:
     with store.snapshot() as session, view_of(session) as view:
         totals = view.totals
-        problems = advice.too_little(view) + advice.ham_from_elsewhere(view)
+        last_run = Sightings(session.connection).last_run()
+        habit = habit or _habit(settings, last_run)
+        problems = advice.too_little(view, habit) + advice.ham_from_elsewhere(view, habit)
         for account in settings.imap:
             if problem := Accounts(session.connection).get(account.name).problem:
                 problems.insert(0, f"{account.name}: {problem}.")
-        problems += _stalled(
-            settings, Sightings(session.connection).last_run(), view.top.trained_at
-        )
+        problems += _stalled(settings, habit, last_run, view.top.trained_at)
         behind = replicas.seconds_behind(session.connection, store.path)
     if behind and behind > _FAR_BEHIND_SECONDS:
         problems.append("Check Litestream here and on the primary, and `spamnb serve` there.")
     tallies = _Tallies()
-    in_junk = (each for each in tallies.counting(delivered(history, store)) if _is_in_junk(each))
-    doubtful = nsmallest(_DOUBTFUL_LISTED, in_junk, key=lambda each: each.probability)
-    problems += tallies.problems()
+    doubtful = most_likely_good(tallies.counting(delivered(history, store)))
+    problems += tallies.problems(habit)
     return Status(
         totals.spam, totals.ham, tallies.weeks(), problems, doubtful, history.is_on, behind
     )
 
 
-def _is_in_junk(each: Delivered) -> bool:
-    return each.verdict == "spam" and not each.correction and not each.reason
+def most_likely_good(entries: Iterable[Delivered]) -> list[Delivered]:
+    """Of what was filed away by its score."""
+    filed = (each for each in entries if each.is_filed_away and not each.reason)
+    return nsmallest(_DOUBTFUL_LISTED, filed, key=lambda each: each.probability)
 
 
-def _stalled(settings: Settings, last_retrain: float, trained_at: float | None) -> list[str]:
+def _habit(settings: Settings, last_run: float) -> Habit:
+    if settings.spam or settings.ham:
+        return Habit.RETRAIN
+    return Habit.IMAP if settings.imap else Habit.RETRAIN if last_run else Habit.TRAIN
+
+
+def _stalled(
+    settings: Settings, habit: Habit, last_retrain: float, trained_at: float | None
+) -> list[str]:
     def days_since(moment: float) -> int:
         return int((time.time() - moment) / _DAY_SECONDS)
 
-    command = "imap" if settings.imap and not (settings.spam or settings.ham) else "retrain"
+    command = "imap" if habit is Habit.IMAP else "retrain"
     if last_retrain and days_since(last_retrain) >= _STOPPED_DAYS:
         when = f"`{command}` last ran {days_since(last_retrain)} days ago"
     elif last_retrain and days_since(trained_at or 0) >= _STOPPED_DAYS:
         when = f"`{command}` runs, but can't read all its folders"
     elif not last_retrain and (settings.spam or settings.ham):
         when = "Folders are set for `retrain`, but it has never run"
+    elif not last_retrain and settings.imap:
+        when = "An account is set for `imap`, but it has never finished a run"
     elif trained_at and days_since(trained_at) >= _STALE_DAYS:
         return [
             f"Nothing has been taught for {days_since(trained_at)} days. Set up `spamnb retrain`."
         ]
     else:
         return []
-    return [f"{when}. Check its cron job or timer, and try `spamnb {command} --verbose`."]
+    return [f"{when}. Check its cron job or service, and try `spamnb {command} --verbose`."]
 
 
 class _Tallies:
@@ -153,7 +167,7 @@ class _Tallies:
         starts = (first + timedelta(days) for days in range(0, (last - first).days + 1, 7))
         return [Week(day, *(self._weeks[day][name] for name in Week._fields[1:])) for day in starts]
 
-    def problems(self) -> list[str]:
+    def problems(self, habit: Habit) -> list[str]:
         found = []
         if self._last_failure:
             found.append(f"The latest delivery wasn't scored: {self._last_failure}.")
@@ -167,12 +181,12 @@ class _Tallies:
         ):
             found.append(
                 f"Misses are rising: {now:.0%} of the spam in the last two weeks, against "
-                f"{before:.0%} before. Keep teaching them, and run `spamnb explain` on one to see "
+                f"{before:.0%} before. {habit.to_teach('spam')} `spamnb explain --id` shows "
                 "whether a wrong label or a trusted sender lets them in."
             )
         if (misfiled := self._recent["misfiled"]) >= _SOME_MISFILED:
             found.append(
-                f"{misfiled} good messages were called Spam in the last two weeks. Teach recent "
-                "good mail with `spamnb train --ham`, and whom you write to with `--sent`."
+                f"{misfiled} good messages were called Spam in the last two weeks. "
+                f"{habit.to_teach('ham')} `spamnb allow` settles it for a sender."
             )
         return found

@@ -10,6 +10,16 @@ from spamnb.sources.folders import Folder, Skipped
 from spamnb.store.store import Store
 from spamnb.store.views import view_of
 
+_MEANINGS = {
+    "known": "already known: learnt before, and left as it was",
+    "relabelled": "relabelled: learnt before as the other kind, and now changed",
+    "waiting": (
+        "waiting: not learnt yet, to give you time to sort it; that is two days for mail that you "
+        "have read, and up to two weeks for the rest"
+    ),
+    "pruned": "pruned: dropped from the store as too old, by prune_days or prune_keep",
+}
+
 
 class Summary:
     """`conflicts` are messages found under both labels; `waiting` is mail `retrain` holds back.
@@ -84,6 +94,9 @@ class Summary:
             lacking = " or ".join(self.missing)
             lines.append(f"no {lacking} learnt yet: all mail is Unsure until there is some of each")
         return lines
+
+    def glossary(self) -> list[str]:
+        return [f"({meaning})" for name, meaning in _MEANINGS.items() if getattr(self, name)]
 
     def headline(self) -> str:
         extras = [f"{getattr(self, k)} {k}" for k in ("waiting", "pruned") if getattr(self, k)]

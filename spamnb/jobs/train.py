@@ -58,6 +58,8 @@ def learn_found(store: Store, found: Iterable[Found], summary: Summary, force: b
         with store.writing(in_bulk=len(batch) > HAND_PATHS) as session:
             now, from_folders, corrections = time.time(), [], []
             for item, is_spam, is_by_hand in batch:
+                if not summary.admit(item.unless_own_digest(session), is_spam):
+                    continue
                 if is_spam and item.digest in taken_as_ham:
                     summary.conflicts.append(item.mail.source)
                     continue
@@ -114,8 +116,13 @@ def _from_folder(
     if force:
         return lesson
     entry = session.ledger.get(item.digest)
-    if flags.says_spam is not None:
-        lesson = item.lesson(flags.says_spam, "hand", 0)
+    if flags.says_spam == is_spam:
+        lesson = item.lesson(is_spam, "hand", 0)
+    elif flags.says_spam:  # a drag leaves keywords as they are, so it may be older than the move
+        lesson = item.lesson(True, "folder", now)
+    elif flags.says_spam is not None:
+        summary.skipped.append(Skipped(item.mail.source, "a mail program calls it not junk"))
+        return None
     elif not is_spam and item.mark == "spam" and not flags.answered:
         if not entry or entry.is_spam:
             summary.skipped.append(Skipped(item.mail.source, _MARKED))

@@ -56,6 +56,8 @@ def export_model(store: Store, out: TextIO) -> None:
             out.write(f"dismissed {key.hex()} {forgotten}{label}\n")
         for address, is_own in session.correspondents:
             out.write(f"{'own' if is_own else 'correspondent'} {address}\n")
+        for sender, is_blocked in session.listed.items():
+            out.write(f"{'block' if is_blocked else 'allow'} {sender}\n")
         out.write(f"end {session.totals.messages}\n")
 
 
@@ -170,6 +172,8 @@ class _Reader:
                 session.senders.remember(
                     Remembered(_digest(name), address, label == "spam", _origin(origin), *times)
                 )
+            case ["allow" | "block" as kind, sender]:
+                session.set_listed([sender], kind == "block")
             case ["doubted", name]:
                 self._doubted.append(_digest(name))
             case ["outdated", name]:

@@ -72,7 +72,7 @@ def restore(store: Store, settings: Settings, path: str) -> None:
 
 def _own_backup(settings: Settings, path: str) -> str:
     """The file that stands for this store. A person's is never the shared one's, or another's."""
-    folder, name = os.path.split(os.path.abspath(path))
+    folder, name = os.path.split(os.path.realpath(path))
     is_personal = folder.endswith(_PERSONAL_BACKUPS) and name.endswith(PERSONAL_SUFFIX)
     own_name = None if settings.user is None else settings.user + PERSONAL_SUFFIX
     if is_personal and name != own_name:

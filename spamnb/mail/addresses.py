@@ -55,17 +55,23 @@ def sole_address(header: str) -> str:
 
 def every_address(header: str) -> list[str]:
     """All that any mail program might take for an address, however irregularly it is written."""
-    header = header[: limits.ROUTE_CHARS]
+    if len(header) > limits.ROUTE_CHARS:  # the address follows the name
+        header = f"{header[: limits.ROUTE_CHARS]},{header[-limits.HEADER_VALUE_CHARS :]}"
     text = (header if "@" in header else decode_header(header)).lower()
+    text = re.sub(r"\\.|(?<=\w)\([^()]*+\)(?=[.@])", "", text)
     text = re.sub(r'"([^"]*+)"(?=\s*+@)', lambda quoted: re.sub(r"[^\w.+-]", "", quoted[1]), text)
-    text = re.sub(r'"[^"]*+"|\([^()]*+\)', " ", text)
+    # With no address outside them, mail programs show the one in quotation marks or a comment.
+    return _written_in(re.sub(r'"[^"]*+"|\([^()]*+\)', " ", text)) or _written_in(text)
+
+
+def _written_in(text: str) -> list[str]:
     text = "@".join(map(str.strip, text.split("@")))
     found = []
     for mailbox in re.split("[,;\n]", text):
         # What stands beside an address in brackets is a display name.
         bracketed = re.findall(r"<([^<>@]*+@[^<>]*+)", mailbox)
-        for word in re.split(r'[\s<>:"]', " ".join(bracketed) or mailbox):
-            name, at, rest = word.rpartition("@")
+        for word in re.split(r'[\s<>:"()\[\]]', " ".join(bracketed) or mailbox):
+            name, at, rest = word.lstrip("'").rpartition("@")
             if at and (domain := re.match(r"[\w.-]++", rest)):
                 found.append(f"{name}@{domain[0].strip('.')}")
     return found

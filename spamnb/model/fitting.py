@@ -51,13 +51,12 @@ class Fitter:
         new = fitted_weight(self._model, is_spam, sums, as_scored if by_hand else None)
         return new, abs(new - weight) / _weight_per_push(self._model, sums)
 
-    def is_implausible(
+    def left_out_log_odds(
         self, words: Sequence[tuple[str, WordCounts]], is_spam: bool, weight: int
-    ) -> bool:
-        """Whether the other messages are sure of the other label."""
+    ) -> float:
+        """A counted message's, as if it hadn't been learnt."""
         sums, _ = self._sums(words, self._formulas[is_spam], is_spam, not is_spam, weight)
-        log_odds = self._model.slope * (self._model.z(sums) - self._model.centre)
-        return bool((-log_odds if is_spam else log_odds) >= SURE)
+        return float(self._model.slope * (self._model.z(sums) - self._model.centre))
 
     def _sums(
         self,

@@ -92,7 +92,7 @@ class Weighted:
     def best(self, whole: Terms, parts: Parts) -> tuple[float, int | None]:
         log_odds, chosen = self._log_odds(whole), None
         penalty = self.slope * self.parameters.stretch_penalty
-        for number, (terms, is_stretch) in enumerate(parts):
+        for number, (terms, is_stretch) in enumerate(parts if log_odds < SURE else ()):
             own = self._log_odds(terms) - penalty * is_stretch
             if own > max(log_odds, self.parameters.stretch_from):
                 log_odds, chosen = own, number

@@ -21,6 +21,7 @@ from spamnb.servers.client import Client, Spool
 from spamnb.servers.scoring import Filters, gathered, recorder
 from spamnb.servers.site import Site
 from spamnb.servers.tally import Tally, verdict_line
+from spamnb.store.history import DELIVERED
 
 # The mail server keeps a connection for a whole SMTP session, and is silent during a slow upload.
 _SESSION_SECONDS = 3600
@@ -184,7 +185,12 @@ class _Session:
             line = verdict_line(data, spamnb.settings.user, mail.spool.size, result)
             if rejects and not result.reason:
                 result = result._replace(reason="rejected")
-            return result, rejects, line, recorder(spamnb, data, result)
+            return (
+                result,
+                rejects,
+                line,
+                recorder(spamnb, data, result, "rejected" if rejects else DELIVERED),
+            )
 
         result, rejects, line, record = await self._filters.run(work, mail.spool.size)
         headers = verdict_headers(result, spam_headers=True)

@@ -11,6 +11,7 @@ from spamnb.engine.classifier import Result
 from spamnb.filter import Filter
 from spamnb.servers import heartbeat
 from spamnb.servers.serving import Lane
+from spamnb.store.history import DELIVERED
 
 Value = TypeVar("Value")
 
@@ -59,8 +60,10 @@ def gathered(pieces: Iterable[bytes]) -> bytes:
     return data.getvalue()
 
 
-def recorder(spamnb: Filter, data: bytes, result: Result) -> Callable[[], None]:
+def recorder(
+    spamnb: Filter, data: bytes, result: Result, action: str = DELIVERED
+) -> Callable[[], None]:
     """For after the reply. A larger message is read for it now, so that it needn't be kept."""
     if len(data) > _KEPT_BYTES:
-        return spamnb.recorder(data, result)
-    return lambda: spamnb.recorder(data, result)()
+        return spamnb.recorder(data, result, action=action)
+    return lambda: spamnb.recorder(data, result, action=action)()

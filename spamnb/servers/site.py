@@ -30,9 +30,9 @@ class Site:
         if is_submission:
             return True
         # A gateway passes its own mail on by SMTP too, but strangers can send it no other.
-        return mailer in _REMOTE_MAILERS and (
-            bool(self._settings.local_domains) or _is_near(client)
-        )
+        # A site can give its routes any name, so no one sign is needed, and none is enough.
+        signs = (mailer in _REMOTE_MAILERS, bool(self._settings.local_domains), _is_near(client))
+        return sum(signs) >= 2
 
     def _is_local(self, recipient: str) -> bool:
         _, at, domain = _parts(recipient)
@@ -47,6 +47,6 @@ def _parts(recipient: str) -> tuple[str, str, str]:
 def _is_near(client: str) -> bool:
     """Mail from a program on this host comes with no address."""
     try:
-        return ip_address(client.lower().removeprefix("ipv6:")).is_private
+        return not ip_address(client.lower().removeprefix("ipv6:")).is_global
     except ValueError:
         return True

@@ -1,5 +1,6 @@
 """Finding a table's header, its text column and its label column. Any doubt is an error."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -7,8 +8,15 @@ from spamnb.errors import MailboxError
 from spamnb.sources.labels import is_class, is_label, words_of
 
 _TEXT_NAMES = {"text", "message", "body", "content", "comment", "sms", "msg", "v2"}
-_SPAM_NAMES = ({"spam"}, {"is", "spam"}, {"junk"}, {"is", "junk"})
-_LABEL_NAMES = (*_SPAM_NAMES, {"label"}, {"class"}, {"target"}, {"v1"}, {"spam", "label"})
+_TEXT_FILLERS = {"your", "the", "mail", "email", "data"}
+_LABEL_NAMES = ({"spam"}, {"junk"}, {"label"}, {"labels"}, {"class"}, {"target"}, {"v1"})
+_SPAM_FILLERS = {"is", "marked", "as", "flag", "flagged", "label"}
+# A column with more different values holds no labels.
+_MOST_LABELS = 8
+# Letters between spaces, or a few characters of a script that has none. Ids and URLs aren't words.
+_WORD = re.compile(
+    r"[\u0e00-\u0eff\u3040-\u9fff]{1,3}|(?<!\S)\W?[^\W\d_]++['’]?\w{0,2}[.,:!?]*+(?!\S)"
+)
 _ALSO_NAMES = {"spam", "junk", "y", "n", "t", "f"}
 # A column with so many times the words of any other is plainly the text.
 _DOMINANCE = 5
@@ -27,17 +35,21 @@ class Column(NamedTuple):
 
 
 def label_column(columns: Sequence[Column], choice: Choice) -> int:
-    def holds_labels(column: Column) -> bool:
-        return 2 * sum(map(is_label, column.cells)) > len(column.cells)
-
-    found = [
-        place
-        for place, column in enumerate(columns)
-        if (set(words_of(column.name)) in _LABEL_NAMES and holds_labels(column))
-        or holds_classes(column)
-    ]
+    found = [n for n, each in enumerate(columns) if _is_named_label(each) or holds_classes(each)]
+    if len(found) == 1:
+        # A column that never varies may be some other filter's guess.
+        is_constant = len(set(columns[found[0]].cells)) == 1 < len(columns[found[0]].cells)
+        found += [
+            place
+            for place, each in enumerate(columns)
+            if place != found[0]
+            and (
+                may_hold_labels(each)
+                or (is_constant and _holds_labels(each) and len(set(each.cells)) > 1)
+            )
+        ]
     if not found and len(columns) == 2 and not columns[0].name:  # nothing but texts and labels
-        found = [place for place, column in enumerate(columns) if holds_labels(column)]
+        found = [place for place, column in enumerate(columns) if _holds_labels(column)]
     return _chosen(columns, choice, found, "--label-column", "; or, if it has none, --label")
 
 
@@ -45,9 +57,15 @@ def holds_classes(column: Column) -> bool:
     return 4 * sum(map(is_class, column.cells)) > 3 * len(column.cells)
 
 
+def may_hold_labels(column: Column) -> bool:
+    values = set(column.cells)
+    are_few = len(values) <= _MOST_LABELS and all(len(each.split()) <= 2 for each in values)
+    return _is_named_label(column) or (are_few and any(map(is_class, values)))
+
+
 def text_column(columns: Sequence[Column], choice: Choice, label: int | None) -> int:
     words = {
-        place: sum(len(cell.split()) for cell in column.cells)
+        place: sum(len(_WORD.findall(cell)) for cell in column.cells)
         for place, column in enumerate(columns)
         if place != label
         and (len(columns) == 1 or not (column.cells and all(map(is_label, column.cells))))
@@ -55,9 +73,14 @@ def text_column(columns: Sequence[Column], choice: Choice, label: int | None) ->
     most = max(words.values(), default=0)
     wordy = [place for place, count in words.items() if count * _DOMINANCE >= most]
     has_prose = any(words[n] == most >= _PROSE_WORDS * len(columns[n].cells) for n in wordy)
-    named = [place for place in words if _is_text_name(columns[place].name)]
+    named = [n for n in words if _is_text_name(columns[n].name) and _is_plain(columns[n].name)]
     if len(named) > 1:
-        named = [n for n in named if columns[n].name.strip().lower() in _TEXT_NAMES] or named
+        named = [place for place in named if place in wordy] or named
+    # A name such as "Status message" or "Link text" only settles a clear lead.
+    leading = [place for place in words if words[place] * _DOUBT >= most]
+    if not named and len(leading) == 1 and _is_text_name(columns[leading[0]].name):
+        cells = columns[leading[0]].cells
+        named = leading if len(set(cells)) == len(cells) else []
     if has_prose:
         named = [place for place in named if words[place] * _DOUBT >= most]
     return _chosen(columns, choice, named or wordy, "--text-column")
@@ -99,6 +122,20 @@ def columns_of(names: list[str], rows: Sequence[list[str]]) -> list[Column]:
             if cell.strip():
                 column.cells.append(cell)
     return columns
+
+
+def _holds_labels(column: Column) -> bool:
+    return 2 * sum(map(is_label, column.cells)) > len(column.cells)
+
+
+def _is_named_label(column: Column) -> bool:
+    name = set(words_of(column.name))
+    is_named = name in _LABEL_NAMES or name - _SPAM_FILLERS in _LABEL_NAMES[:2]
+    return is_named and _holds_labels(column)
+
+
+def _is_plain(name: str) -> bool:
+    return set(words_of(name)) <= _TEXT_NAMES | _TEXT_FILLERS
 
 
 def _is_text_name(name: str) -> bool:

@@ -14,11 +14,15 @@ _TRUTHS = {
     **dict.fromkeys(("0", "0.0", "false", "f", "no", "n"), False),
 }
 # Beside "spam", these don't mean good mail.
-_UNDECIDED = frozenset(
-    ",trash,deleted,pending,hold,unapproved,unsure,unknown,null,none,phishing,scam".split(",")
+_UNDECIDED = re.compile(
+    r"^$|^(?:null|none)$|trash|delet|remov|reject|block|pend|hold|held|moderat|review|flag|suspect"
+    r"|un(?:approv|sure|known|publish)|ishing|scam|fraud|abus|malware|virus"
 )
-# Under a name with one of these words, true is unlikely to mean spam.
-_GOOD = frozenset("not non no ham approved good legit legitimate valid clean published ok".split())
+# Under a name with one of these, true is unlikely to mean spam.
+_GOOD = re.compile(
+    r"\b(?:no[nt]?|ham|ok|good|real|live|safe|human|status)\b|approv|accept|allow|legit|valid|clean"
+    r"|publi[sc]|visib|show|pass|activ|enabl|verif|genuine|want|keep|trust"
+)
 _ADVICE = "say what the values mean with --spam-value and --ham-value"
 
 
@@ -45,6 +49,8 @@ class Labels:
     def __init__(
         self, name: str, sample: Iterable[str], spam: Collection[str], ham: Collection[str]
     ) -> None:
+        if both := set(map(plain, spam)) & set(map(plain, ham)):
+            raise MailboxError(f"the label {min(both)[:30]!r} can't mean both spam and ham")
         self._given = dict.fromkeys(map(plain, spam), True) | dict.fromkeys(map(plain, ham), False)
         self._meanings = _WORDS | self._given
         self._skips_others = bool(spam and ham)
@@ -70,13 +76,16 @@ class Labels:
 
     def _choose(self, name: set[str], values: set[str]) -> None:
         classes = {_WORDS[value] for value in values & _WORDS.keys()}
-        others = values - _WORDS.keys()
+        others, is_about_good = values - _WORDS.keys(), _GOOD.search(" ".join(name))
         if not classes and others & _TRUTHS.keys():
-            if name & _GOOD:
+            if is_about_good:
                 raise MailboxError(f"can't tell whether true means spam here; {_ADVICE}")
             self._meanings = _TRUTHS
-        elif False not in classes and len(others) == 1 and not others & _UNDECIDED:
+        elif False not in classes and len(others) == 1:
             (other,) = others
-            if not (_TRUTHS.get(other) and name & _WORDS.keys()):
+            # True under "spam", and false under "approved", aren't good mail.
+            truth = _TRUTHS.get(other)
+            is_bad = name & _WORDS.keys() if truth else truth is False and is_about_good
+            if not is_bad and not _UNDECIDED.search(other):
                 self._other = other
                 self._meanings = {word: True for word in _WORDS if _WORDS[word]} | {other: False}

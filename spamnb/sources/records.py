@@ -13,6 +13,7 @@ from spamnb.sources.lines import MAX_LINE_CHARS
 
 _DELIMITERS = "\t,;|"
 _NESTING = 4
+_ESCAPE = re.compile(r"\\(.)")
 
 
 class Unreadable(str):
@@ -92,7 +93,12 @@ def _quoted_records(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]
     except csv.Error:
         if not _has_escapes(taken):
             raise
-    yield from csv.reader(chain(taken, lines), escapechar="\\", **options)
+    # csv would only drop the backslash, and so join two words.
+    spaced = (
+        _ESCAPE.sub(lambda it: " " if it[1] in "nrt" else it[0], line)
+        for line in chain(taken, lines)
+    )
+    yield from csv.reader(spaced, escapechar="\\", **options)
 
 
 def _has_escapes(lines: list[str]) -> bool:

@@ -59,11 +59,19 @@ NAMES: dict[Role, str] = {
     "unsure": "Unsure, Maybe Spam, Possible Spam, Probable Spam",
 }
 _MENTION = re.compile(r"spam|phish|спам|\bjunk(?:mail|box|folder)?\b|(?:not|no|learn|report)junk")
-# With a mention, these make a folder one in which people put spam for a filter to learn.
+# People put spam for a filter to learn in a folder whose name has such a word, and none but these.
 _REPORTING = re.compile(
-    r"learn|lern|train|teach|report|meld|signal|submit|miss|confirm|undetect|negative|mark|\bis\b"
+    r"(?:re)?(?:learn|lern|train|teach|report|meld|signal|submit|confirm)(?:ing|ed|en|er|s|t)?"
+    r"|missed|undetected|negatives?|mark(?:ed|ieren)?|\bis\b"
 )
-_DENIAL = re.compile(r"\b(?:no[nt]?|kein|nicht|pas|un) ?(?:spam|junk)|\bnot\b|\bham\b|positive")
+_BESIDE_REPORTING = re.compile(
+    r"spam|junk|phish(?:ing)?|спам|(?:e ?)?mails?|inbox|folder|false|filter"
+    r"|\b(?:as|als|comme|un|to|for|this|it|sa|a)\b|\s"
+)
+_DENIAL = re.compile(
+    r"\b(?:no[nt]?|kein|nicht|pas|un) ?(?:spam|junk)|\b(?:not|ham|good|innocent|legit|clean)\b"
+    r"|positive|white ?list"
+)
 # Takeout writes the unread state as a label, in the account's language.
 _UNREAD = """
     Unread, Ungelesen, Non lus, Non lu, No leídos, No leído, No llegits, Da leggere, Non letti,
@@ -110,7 +118,8 @@ def _role_by_mention(name: str) -> Role | None:
         return None
     if _DENIAL.search(words):
         return "not junk"
-    return "junk" if _REPORTING.search(words) else "about junk"
+    rest, found = _REPORTING.subn(" ", _BESIDE_REPORTING.sub(" ", words))
+    return "junk" if found and not rest.strip() else "about junk"
 
 
 @cache

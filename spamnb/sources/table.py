@@ -107,7 +107,8 @@ def _opened(path: str, encoding: str | None) -> Iterator[Lines]:
 
 def _label_place(found: list[Column], table: Table, needs_label: bool) -> int | None:
     if table.label:  # labels that it has after all mustn't be contradicted
-        return next((n for n, each in enumerate(found) if columns.holds_classes(each)), None)
+        places = (n for n, each in enumerate(found) if columns.may_hold_labels(each))
+        return next(places, None) if len(found) > 1 else None
     if needs_label or table.label_column is not None:
         return columns.label_column(found, table.label_column)
     return None

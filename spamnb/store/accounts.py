@@ -18,6 +18,7 @@ class Standing(NamedTuple):
     refusals: int = 0
     refused_at: float = 0
     login_tag: int = 0
+    digest_at: float = 0
 
 
 class Accounts:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sqlite3
 import threading
 import time
@@ -34,9 +35,12 @@ CREATE TABLE IF NOT EXISTS deliveries (
 );
 CREATE INDEX IF NOT EXISTS deliveries_by_time ON deliveries (time);
 CREATE INDEX IF NOT EXISTS deliveries_by_digest ON deliveries (digest);
-PRAGMA user_version = 1;
-COMMIT;
 """
+_LATER_COLUMNS = ("account", "message_id", "action")
+_FORMAT = 2
+
+DELIVERED = "delivered"
+_ID_BYTES = 5
 
 
 class Delivery(NamedTuple):
@@ -47,6 +51,14 @@ class Delivery(NamedTuple):
     verdict: str
     probability: float
     reason: str | None
+    account: str | None = None
+    message_id: str | None = None
+    action: str | None = DELIVERED
+
+
+def id_of(digest: bytes) -> str:
+    """What people name a message by."""
+    return digest[:_ID_BYTES].hex()
 
 
 class History:
@@ -73,7 +85,8 @@ class History:
                 # A connection that is merely dropped lingers until the next garbage collection.
                 self._close = weakref.finalize(self, self._recorder[0].close)
             with self._recorder[0] as connection:
-                connection.execute("INSERT INTO deliveries VALUES (?, ?, ?, ?, ?, ?, ?)", delivery)
+                values = ", ".join("?" * len(delivery))
+                connection.execute(f"INSERT INTO deliveries VALUES ({values})", delivery)
                 connection.execute(
                     "DELETE FROM deliveries WHERE rowid IN "
                     "(SELECT rowid FROM deliveries WHERE time < ? LIMIT ?)",
@@ -99,6 +112,28 @@ class History:
             if len(page) < _PAGE_ENTRIES:
                 return
             values |= {"time": page[-1].time, "row": rows[-1][0]}
+
+    def with_id(self, name: str) -> Delivery | None:
+        if not re.fullmatch(f"[0-9a-fA-F]{{{2 * _ID_BYTES}}}", name):
+            return None
+        query = (
+            "SELECT * FROM deliveries WHERE digest BETWEEN ? AND ? AND +time >= ? ORDER BY -time"
+        )
+        values = (start := bytes.fromhex(name), start + b"\xff" * 32, self._start())
+        with self._opened() as connection:
+            row = connection.execute(query, values).fetchone() if connection else None
+        return Delivery._make(row) if row else None
+
+    def set_action(self, digests: list[bytes], account: str, action: str) -> None:
+        """Of each message's latest delivery to that account."""
+        query = (
+            "UPDATE deliveries SET action = ? WHERE rowid = "
+            "(SELECT max(rowid) FROM deliveries WHERE digest = ? AND account = ?)"
+        )
+        with self._opened() as connection:
+            if connection:
+                with connection:
+                    connection.executemany(query, [(action, each, account) for each in digests])
 
     def remove(self, digests: list[bytes] | None = None) -> None:
         """These messages' entries, and any that have expired."""
@@ -155,7 +190,7 @@ class History:
             # A power cut may cost the last entries, or the file. No delivery waits for the disk.
             connection.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;")
             connection.execute("PRAGMA cache_size = -200")
-            if not connection.execute("PRAGMA user_version").fetchone()[0]:
+            if connection.execute("PRAGMA user_version").fetchone()[0] < _FORMAT:
                 _create(connection, timeout)
         except BaseException:
             connection.close()
@@ -169,6 +204,11 @@ def _create(connection: sqlite3.Connection, timeout: float) -> None:
     while True:
         try:
             connection.executescript(_SCHEMA)
+            if connection.execute("PRAGMA user_version").fetchone()[0] < _FORMAT:
+                for name in _LATER_COLUMNS:
+                    connection.execute(f"ALTER TABLE deliveries ADD COLUMN {name} TEXT")
+                connection.execute(f"PRAGMA user_version = {_FORMAT}")
+            connection.commit()
             return
         except sqlite3.OperationalError:
             if time.monotonic() > deadline:

@@ -121,6 +121,14 @@ class Ledger:
         """By digest."""
         return (row[0] for row in self._run("SELECT sender FROM messages ORDER BY digest"))
 
+    def in_doubt(self, since: float) -> list[bytes]:
+        """Presumed labels that are doubted, and recent spam that looks enough like ham to weigh."""
+        query = (
+            "SELECT digest FROM messages WHERE origin != 'hand' "
+            "AND (is_doubted OR (weight > 0 AND arrived >= ?)) ORDER BY arrived DESC"
+        )
+        return [digest for (digest,) in self._run(query, (since,))]
+
     def arrivals(self, is_spam: bool) -> list[tuple[float, bytes]]:
         """When each message of a class arrived, oldest first."""
         query = "SELECT arrived, digest FROM messages WHERE +is_spam = ? ORDER BY arrived, rowid"

@@ -139,11 +139,12 @@ CREATE TABLE remembered (
 CREATE INDEX remembered_by_sender ON remembered (sender, is_spam, origin, decided);
 
 CREATE TABLE waiting (
-    digest BLOB NOT NULL UNIQUE,
+    digest BLOB NOT NULL,
     due REAL NOT NULL,
     account TEXT NOT NULL,
     sender TEXT NOT NULL,
-    words TEXT NOT NULL
+    words TEXT NOT NULL,
+    UNIQUE (digest, account)
 );
 CREATE INDEX waiting_by_time ON waiting (account, due);
 
@@ -160,7 +161,7 @@ ALTER TABLE sightings ADD COLUMN is_backlog INTEGER NOT NULL DEFAULT 1;
 UPDATE sightings SET flags = flags & ~8;
 UPDATE places SET account = 'imap' WHERE substr(name, 1, 5) = CAST('imap:' AS BLOB);
 UPDATE sightings SET mark = 'spam'
-    WHERE digest IN (SELECT digest FROM filings WHERE state = 'moved');
+    WHERE digest IN (SELECT digest FROM filings WHERE state IN ('moved', 'moving'));
 ALTER TABLE sightings ADD COLUMN is_unjudged INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX sightings_unjudged ON sightings (place) WHERE is_unjudged;
 UPDATE sightings SET is_unjudged = 1 WHERE role = 0
@@ -174,9 +175,14 @@ CREATE TABLE accounts (
     spent_from REAL NOT NULL,
     refusals INTEGER NOT NULL,
     refused_at REAL NOT NULL,
-    login_tag INTEGER NOT NULL
+    login_tag INTEGER NOT NULL,
+    digest_at REAL NOT NULL
 ) WITHOUT ROWID;
-INSERT INTO accounts SELECT DISTINCT account, 1, NULL, 0, 0, 0, 0, 0 FROM filings;
+INSERT INTO accounts SELECT DISTINCT account, 1, NULL, 0, 0, 0, 0, 0, 0 FROM filings;
+
+CREATE TABLE listed (sender TEXT PRIMARY KEY, is_blocked INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE seal (key BLOB NOT NULL);
+INSERT INTO seal VALUES (randomblob(32));
 
 ALTER TABLE filings RENAME TO moves;
 ALTER TABLE moves RENAME COLUMN junk_from TO target_top;
@@ -189,6 +195,8 @@ UPDATE moves SET state = 'copying', target_top = CAST('0:0' AS BLOB) WHERE state
 
 # A reader can't migrate, so it sees an older store through views that shadow its tables.
 _NEW_IN_3 = """
+CREATE TEMP VIEW listed AS SELECT '' AS sender, 0 AS is_blocked WHERE 0;
+CREATE TEMP VIEW seal AS SELECT x'' AS key;
 CREATE TEMP VIEW accounts AS SELECT '' AS name WHERE 0;
 CREATE TEMP VIEW remembered AS SELECT x'' AS digest, address AS sender, 1 AS is_spam,
     'folder' AS origin, 0 AS decided, 0 AS arrived

@@ -5,6 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -50,6 +51,25 @@ class Session:
         self.ledger = Ledger(connection)
         self.correspondents = Correspondents(connection)
         self.senders = Senders(connection)
+
+    @cached_property
+    def listed(self) -> dict[str, bool]:
+        """The senders that commands have listed, each with whether it is blocked."""
+        rows = self.connection.execute("SELECT * FROM listed ORDER BY sender")
+        return {sender: bool(is_blocked) for sender, is_blocked in rows}
+
+    def set_listed(self, senders: Iterable[str], is_blocked: bool | None) -> None:
+        """None takes them off."""
+        for sender in senders:
+            self.connection.execute("DELETE FROM listed WHERE sender = ?", (sender,))
+            if is_blocked is not None:
+                self.connection.execute("INSERT INTO listed VALUES (?, ?)", (sender, is_blocked))
+        vars(self).pop("listed", None)
+        self._touch()
+
+    @property
+    def seal_key(self) -> bytes:
+        return bytes(self.connection.execute("SELECT key FROM seal").fetchone()[0])
 
     def add(self, entries: Sequence[Entry], words: Sequence[Collection[str]]) -> None:
         """Count messages that aren't in the ledger. They get their word ids here."""

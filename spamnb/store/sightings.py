@@ -74,19 +74,46 @@ class Sightings:
         query = "SELECT id, cursor, coalesce(followed, 0) FROM places WHERE name = ? AND role = ?"
         return Place(*self._run(query, (name, role)).fetchone())
 
+    def places(self, account: str) -> list[tuple[bytes, int]]:
+        """Their names and roles."""
+        return self._run("SELECT name, role FROM places WHERE account = ?", (account,)).fetchall()
+
+    def seen_in(self, name: bytes) -> tuple[bytes, dict[bytes, bytes]]:
+        """A source's cursor, and the digest at each of its keys."""
+        row = self._run("SELECT id, cursor FROM places WHERE name = ?", (name,)).fetchone()
+        query = "SELECT key, digest FROM sightings WHERE place = ? AND gone IS NULL"
+        return (row[1], dict(self._run(query, (row[0],)))) if row else (b"", {})
+
+    def roles(self, digest: bytes) -> set[Role]:
+        """Of the places where the message lies."""
+        rows = self._run("SELECT role FROM sightings WHERE digest = ? AND gone IS NULL", (digest,))
+        return {Role(role) for (role,) in rows}
+
+    def lies_outside(self, digest: bytes, account: str) -> bool:
+        """Whether another account keeps it as good mail."""
+        query = (
+            "SELECT 1 FROM sightings CROSS JOIN places ON places.id = place "
+            "WHERE digest = ? AND account != ? AND gone IS NULL AND sightings.role = ?"
+        )
+        return bool(self._run(query, (digest, account, Role.HAM)).fetchone())
+
     def save_look(self, place: int, cursor: bytes, time: float) -> None:
         self._run("UPDATE places SET followed = ? WHERE id = ?", (time, place))
         self._run("UPDATE places SET cursor = ?1 WHERE id = ?2 AND cursor != ?1", (cursor, place))
 
-    def finish_run(self, started: float, forget_before: float) -> None:
+    def finish_run(self, account: str, started: float, forget_before: float) -> None:
+        """Another account may be about to run after the same long pause, so it is given a year."""
         self._run("UPDATE last_retrain SET started = ?", (started,))
+        limit = "?1 - (account != ?2) * 365 * 24 * 3600"
+        stale = f"FROM places WHERE followed < {limit}"
         for statement in (
-            "DELETE FROM sightings WHERE place IN (SELECT id FROM places WHERE followed < ?)",
-            "DELETE FROM places WHERE followed < ?",
-            "DELETE FROM sightings WHERE gone < ?",
-            "DELETE FROM waiting WHERE due < ?",
+            f"DELETE FROM sightings WHERE place IN (SELECT id {stale})",
+            f"DELETE {stale}",
+            "DELETE FROM sightings WHERE gone < ?1 "
+            "AND +place IN (SELECT id FROM places WHERE account = ?2)",
+            f"DELETE FROM waiting WHERE due < {limit}",
         ):
-            self._run(statement, (forget_before,))
+            self._run(statement, (forget_before, account))
 
     def present(self, place: int) -> dict[bytes, int | None]:
         """The keys at the last look, each with its flags, or with None for backlog."""

@@ -11,10 +11,12 @@ Counted = Sequence[tuple[str, WordCounts]]
 
 
 class View:
-    """A store alone is only a `top`."""
+    """A store alone is only a `top`. `shared` is a person's shared store, even if it is empty."""
 
-    def __init__(self, top: Session, under: Session | None = None) -> None:
-        self.top, self.under = top, under
+    def __init__(
+        self, top: Session, under: Session | None = None, shared: Session | None = None
+    ) -> None:
+        self.top, self.under, self.shared = top, under, shared
         self.revision = (top.revision, under.revision if under else None)
 
     @cached_property
@@ -55,6 +57,10 @@ def view_of(session: Session) -> Iterator[View]:
         return
     with session.read_shared() as shared:
         if not shared.totals.messages:
-            yield View(session)
+            yield View(session, None, shared)
         else:
-            yield View(session, shared) if session.totals.messages else View(shared)
+            yield (
+                View(session, shared, shared)
+                if session.totals.messages
+                else View(shared, None, shared)
+            )

@@ -33,8 +33,9 @@ class Waiting:
     def make_due(self, digest: bytes) -> None:
         self._run("UPDATE waiting SET due = ? WHERE digest = ?", (time.time(), digest))
 
-    def remove(self, digest: bytes) -> None:
-        self._run("DELETE FROM waiting WHERE digest = ?", (digest,))
+    def remove(self, digest: bytes, account: str | None = None) -> None:
+        query = "DELETE FROM waiting WHERE digest = ? AND account = coalesce(?, account)"
+        self._run(query, (digest, account))
 
     def due(self, account: str, by: float) -> list[bytes]:
         rows = self._run("SELECT digest FROM waiting WHERE account = ? AND due <= ?", (account, by))

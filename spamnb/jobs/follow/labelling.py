@@ -35,6 +35,7 @@ class Context(NamedTuple):
     patient_until: float
     held_from: float
     is_junk_written: bool
+    sees_all: bool
     classifier: Classifier
     trust: Trust
     summary: Summary
@@ -80,28 +81,30 @@ class Labelling:
         if not self._stands(digest, Label(None, "folder", spam_since)):
             self._waiting.remove(digest)
             return
+        account = self._context.account
         copies = [
             each if self._is_there(each) else each._replace(gone=0)
-            for each in self._sightings.of(digest, self._context.account)
+            for each in self._sightings.of(digest, account)
         ]
         log_odds = cache(lambda: self._log_odds(digest))
-        found = policy.presumption(copies, lambda: log_odds() > 0)
+        is_known_where = any(each.gone is None for each in copies) or (
+            self._context.sees_all and not self._sightings.lies_outside(digest, account)
+        )
+        found = policy.presumption(copies, lambda: log_odds() > 0) if is_known_where else None
         is_held = any(
             each.is_unjudged and each.gone is None and each.arrived >= self._context.held_from
             for each in copies
         )
         if found and (is_held or found.due > self._context.patient_until):
             if message := self._message(digest):
-                self._waiting.keep(
-                    message, self._context.account, max(found.due, copies[0].arrived)
-                )
+                self._waiting.keep(message, account, max(found.due, copies[0].arrived))
             return
         if found and (label := found.label):
             if label.origin == "folder":
                 self._want(digest, label._replace(time=spam_since if label.is_spam else 0), copies)
             elif self._is_worth_learning(digest, log_odds()):
                 self._want(digest, label, copies)
-        self._waiting.remove(digest)
+        self._waiting.remove(digest, account)
 
     def learn(self, refreshes_all: bool) -> list[bytes]:
         """Count the labels that stand, and return their messages' digests."""
@@ -154,9 +157,9 @@ class Labelling:
         if not (message := self._message(digest)) or log_odds < 0:
             return False
         session, sender = self._session, message.sender
-        return not self._context.trust.named(sender, session) and not session.senders.has_sent_ham(
-            sender
-        )
+        with view_of(session) as view:
+            is_named = self._context.trust.named(sender, session, view.shared)
+        return not is_named and not session.senders.has_sent_ham(sender)
 
     def _want(self, digest: bytes, label: Label, copies: list[Copy]) -> None:
         if self._stands(digest, label) and (message := self._message(digest)):
@@ -198,9 +201,8 @@ class Labelling:
         with view_of(self._session) as view:
             if not view.totals.has_both_classes or not (message := self._message(digest)):
                 return 0
-            return self._context.classifier.classify(view, [Reading(set(message.words))])[
-                0
-            ].log_odds
+            (result,) = self._context.classifier.classify(view, [Reading(set(message.words))])
+            return result.log_odds
 
     def _is_there(self, copy: Copy) -> bool:
         look = self._context.looks.get(copy.place)

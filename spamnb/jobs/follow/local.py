@@ -13,7 +13,7 @@ from spamnb.sources.folders import Folder, walk
 from spamnb.sources.maildir import MaildirSource
 from spamnb.sources.roles import role_of_folder
 from spamnb.sources.source import Source
-from spamnb.store.sightings import Role
+from spamnb.store.sightings import Role, Sightings
 
 
 def mailboxes_of(settings: Settings, summary: Summary) -> tuple[list[Followed], list[Source]]:
@@ -36,6 +36,15 @@ def mailboxes_of(settings: Settings, summary: Summary) -> tuple[list[Followed], 
             summary.skipped.append(each)
     inboxes = _inboxes(found)
     return [Followed(role, it, name in inboxes) for (role, name), it in found.items()], sent
+
+
+def followed_before(sightings: Sightings) -> list[Followed]:
+    """Those that `retrain` has been given, as far as they are still there."""
+    found = []
+    for name, role in sightings.places(account=""):
+        if os.path.exists(path := os.fsdecode(name)) and isinstance(it := next(walk(path)), Folder):
+            found.append(Followed(Role(role), _source(it)))
+    return found
 
 
 def _special_folders(settings: Settings) -> Iterator[tuple[Role, Folder]]:

@@ -47,12 +47,17 @@ def decision(event: Event, time: float) -> Label | None:
         time = 0
     if event.kind in ("moved", "copied") and flags.filed_by_us not in (None, earlier.filed_by_us):
         return None
+    if origin and event.kind == "copied" and _may_be_twins(copy, origin):
+        return None
     if origin and (is_spam := meaning_of_move(origin.role, copy.role)) is not None:
         return Label(is_spam, "hand", time)
     # Delivery wouldn't have put it there, so it was moved before any look saw it in the inbox.
     if not origin and time and copy.role == Role.SPAM and copy.mark in ("passed", "suspect"):
         return Label(True, "hand", time)
     is_spam = flags.since(earlier).says_spam
+    # A drag leaves keywords as they are, so one that is against its folder may be the older.
+    if not origin and _role(copy) != copy.role and not _was_delivered_there(copy):
+        return None
     if is_spam is None and flags.answered and not earlier.answered:
         # A sender can write the headers in which an mbox keeps its flags.
         if origin or (copy.role == Role.HAM and not flags.in_headers):
@@ -76,7 +81,8 @@ def presumption(copies: Sequence[Copy], looks_like_spam: Callable[[], bool]) -> 
             return True
         return copy.mark == "claimed" and looks_like_spam()
 
-    kept = [each for each in copies if each.gone is None and each.role != Role.TRASH]
+    kept = [each._replace(role=_role(each)) for each in copies if each.gone is None]
+    kept = [each for each in kept if each.role != Role.TRASH]
     filed_away = [each for each in kept if each.role != Role.HAM]
     is_junked = not all(map(is_own_verdict, filed_away))
     ham = [each for each in kept if each.role == Role.HAM and not is_own_verdict(each)]
@@ -95,6 +101,24 @@ def presumption(copies: Sequence[Copy], looks_like_spam: Callable[[], bool]) -> 
     if not is_answered and any(map(is_suspect, copies)):
         return Presumption(Label(True, "auto"))
     return None
+
+
+def _role(copy: Copy) -> Role:
+    """That of its folder, unless its keywords say otherwise."""
+    says_spam = Flags.unpacked(copy.flags).says_spam
+    if copy.role == Role.HAM and says_spam:
+        return Role.SPAM
+    return Role.TRASH if copy.role == Role.SPAM and says_spam is False else copy.role
+
+
+def _was_delivered_there(copy: Copy) -> bool:
+    return copy.mark in (("spam",) if copy.role == Role.SPAM else ("passed", "suspect"))
+
+
+def _may_be_twins(copy: Copy, other: Copy) -> bool:
+    """A rule can file one delivery in two folders, which aren't always looked at together."""
+    own, others = (Flags.unpacked(each.flags).filed_by_us for each in (copy, other))
+    return other.arrived > copy.came or (others is not None and own is None)
 
 
 def _wait(copy: Copy, is_suspect: Callable[[Copy], bool]) -> float:

@@ -26,7 +26,10 @@ _Change = tuple[tuple[int, bytes], Prepared | Skipped | None]
 
 
 class Run:
-    """With `everything`, no mail waits. With `reread`, learnt mail is read again."""
+    """With `everything`, no mail waits. With `reread`, learnt mail is read again.
+
+    Only one that `sees_all` the places of good mail takes mail that has gone for deleted.
+    """
 
     def __init__(
         self,
@@ -36,7 +39,9 @@ class Run:
         account: str = "",
         everything: bool = False,
         reread: bool = False,
+        sees_all: bool = True,
     ) -> None:
+        self._sees_all = sees_all
         self._store, self._settings, self._summary = store, settings, summary
         self._account, self._everything, self._reread = account, everything, reread
         self._looks: dict[int, Look] = {}
@@ -71,7 +76,7 @@ class Run:
                     labelling.lose(look, key)
                 sightings.save_look(look.place.id, look.listing.cursor, look.time)
             counted += self._learn_due(session, labelling, context)
-            sightings.finish_run(started, started - MEMORY_SECONDS)
+            sightings.finish_run(self._account, started, started - MEMORY_SECONDS)
         return counted
 
     def learn_held(self) -> list[bytes]:
@@ -112,6 +117,7 @@ class Run:
             patient_until=math.inf if self._everything else time.time(),
             held_from=time.time() - RECENT_SECONDS,
             is_junk_written=any(look.listing.cursor != look.place.cursor for look in junk),
+            sees_all=self._sees_all,
             classifier=Classifier(self._settings._replace(scoring="weighted")),
             trust=Trust(self._settings),
             summary=self._summary,
@@ -151,6 +157,8 @@ class Run:
     ) -> None:
         sightings, copy = Sightings(session.connection), look.copy_at(key)
         saved = sightings.at(look.place.id, key)
+        if isinstance(item, Prepared):
+            item = item.unless_own_digest(session)
         if item is not None and not self._summary.admit(item, copy.role != Role.HAM):
             skipped = self._summary.skipped[-1]
             is_for_now = skipped.is_error or isinstance(skipped, Postponed)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from spamnb.jobs.follow.looks import Followed
 from spamnb.sources.imap.client import Refused
-from spamnb.sources.imap.layout import INBOX, layout_of
+from spamnb.sources.imap.layout import INBOX, Outline, layout_of
 from spamnb.sources.imap.mailbox import Mailbox, Server
 from spamnb.store.sightings import Role
 
@@ -12,8 +12,8 @@ from spamnb.store.sightings import Role
 class Folders:
     def __init__(self, server: Server, may_create: bool) -> None:
         self.account, self.client = server.account, server.client
-        layout = layout_of(self.client, self.account)
-        unsure = layout.unsure
+        layout = layout_of(Outline.of(self.client), self.account)
+        unsure, self.has_hideouts = layout.unsure, layout.has_hideouts
         if layout.to_create and may_create:
             self.client.create_folder(unsure := layout.to_create)
             with suppress(Refused):
@@ -24,6 +24,7 @@ class Folders:
         self.junk = [Mailbox(server, it, essential=it == layout.junk[0]) for it in layout.junk]
         self.unsure = Mailbox(server, unsure, essential=True) if unsure else None
         self.sent = [Mailbox(server, name, only_headers=True) for name in layout.sent]
+        self.trash = [Mailbox(server, name) for name in layout.trash]
         labels = [*layout.inboxes, *layout.junk, *filter(None, [unsure])]
         self.archives = [
             Mailbox(server, name, hidden_labels=labels if name == layout.all_mail else None)
@@ -41,10 +42,14 @@ class Folders:
             *(Followed(Role.HAM, each) for each in self.archives if with_archives),
         ]
 
+    def every(self) -> list[Mailbox]:
+        """That is followed."""
+        return [*self.inboxes, *self.junk, *filter(None, [self.unsure]), *self.archives]
+
     def named(self, name: str) -> Mailbox | None:
         """Format 2 named neither end of a move, which was always from INBOX to Junk."""
-        every = [*self.inboxes, *self.junk, *filter(None, [self.unsure])]
-        return next((each for each in every if each.folder == (name or self.junk[0].folder)), None)
+        name = name or self.junk[0].folder
+        return next((each for each in self.every() if each.folder == name), None)
 
     def role_of(self, mailbox: Mailbox) -> Role:
         return next(each.role for each in self.followed() if each.source is mailbox)

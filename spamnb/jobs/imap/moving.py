@@ -37,7 +37,7 @@ class Mover:
     def move(
         self, copies: Sequence[Copy], source: Mailbox, target: Mailbox, run: float
     ) -> set[bytes]:
-        """Returns the keys of those that were moved."""
+        """Returns the keys of those that were moved. `run` is 0 where a person has asked for it."""
         by_uid = {split_key(each.key)[1]: each for each in copies}
         state: State = "moving" if self._client.has_capability("MOVE") else "copying"
         filed = _FILED[self._folders.role_of(target)]
@@ -48,7 +48,7 @@ class Mover:
             flags = source.flags_from(uids[0])  # somebody may have dealt with one meanwhile
             moves = {}
             for uid in uids:
-                if uid in flags and (filed == "back" or not flags[uid].is_wanted):
+                if uid in flags and (not run or not flags[uid].is_wanted):
                     copy = by_uid[uid]
                     moves[uid] = Move(self._account, *copy.delivery, state, copy.key, *where, run)
             if moves:
@@ -98,22 +98,33 @@ class Mover:
         try:
             originals = self._originals(begun, source)
             validity = source.opened.get(b"UIDVALIDITY", 0)
-            copied = [each for each in originals if each.state != "moving"]
-            copies = self._copies(copied, target) if copied else {}
+            # The person may have been quicker, so an original that has gone proves nothing.
+            gone = [each for each in begun if each not in originals]
+            unproven = [each for each in gone if each.key not in new_keys]
+            sought = [each for each in originals if each.state != "moving"] + unproven
+            copies = self._copies(sought, target) if sought else {}
         except MailboxError as error:  # they stay unfinished, so that nothing is copied again
             self.errors.append(f"mail stays in {source.folder}: {error}")
             return set()
-        if copies:
-            self._remove([originals[each] for each in copies], source, validity)
-        moved = [each for each in begun if each not in originals or each in copies]
+        if doubled := [originals[each] for each in copies if each in originals]:
+            self._remove(doubled, source, validity)
+        moved = [each for each in begun if each in copies or each in set(gone) - set(unproven)]
         new_keys = new_keys | {move.key: key for move, key in copies.items()}
         with self._store.writing() as session:
             Moves(session.connection).record(
                 each._replace(state="moved" if each in moved else "due") for each in begun
             )
             for each in moved:
-                self._follow_move(session, each, source, target, new_keys.get(each.key))
+                self._follow_move(session, each, source, target, new_keys[each.key])
+            self._give_up(session, set(unproven) - copies.keys(), source)
         return {each.key for each in moved}
+
+    def _give_up(self, session: Session, moves: set[Move], source: Mailbox) -> None:
+        """Wherever these turn up, a person has put them there."""
+        sightings = Sightings(session.connection)
+        place = sightings.place(source.name, self._folders.role_of(source), self._account)
+        copies = filter(None, (sightings.at(place.id, each.key) for each in moves))
+        sightings.record(*(each._replace(is_unjudged=False) for each in copies))
 
     def _originals(self, moves: list[Move], source: Mailbox) -> dict[Move, int]:
         """The UIDs of those that are still where they were."""
@@ -147,12 +158,9 @@ class Mover:
             self._client.uid_expunge(uids)
 
     def _follow_move(
-        self, session: Session, move: Move, source: Mailbox, target: Mailbox, key: bytes | None
+        self, session: Session, move: Move, source: Mailbox, target: Mailbox, key: bytes
     ) -> None:
-        """Move the sighting too, so that the next look takes it for nobody's decision.
-
-        Where the new key isn't known, that look will find the message as if it had been renamed.
-        """
+        """Move the sighting too, so that the next look takes it for nobody's decision."""
         sightings = Sightings(session.connection)
         old, new = (
             sightings.place(each.name, self._folders.role_of(each), self._account)
@@ -160,7 +168,7 @@ class Mover:
         )
         if copy := sightings.at(old.id, move.key):
             sightings.drop([copy.address])
-            role, key = self._folders.role_of(target), key or b"from " + move.key
+            role = self._folders.role_of(target)
             flags = Flags.unpacked(copy.flags)._replace(filed_by_us=_FILED[role]).packed()
             sightings.record(
                 copy._replace(place=new.id, key=key, role=role, flags=flags, is_unjudged=False)

@@ -1,24 +1,33 @@
 """Visiting accounts, so that none holds up another, and keeping how each stands."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from threading import Thread
 from typing import NamedTuple
 from zlib import crc32
 
 from spamnb.account import Account
 from spamnb.errors import MailboxError, StoreError, describe
+from spamnb.jobs.advice import Habit
+from spamnb.jobs.digest import digest
+from spamnb.jobs.history import delivered
+from spamnb.jobs.imap.finding import find_on_server
 from spamnb.jobs.imap.folders import Folders
 from spamnb.jobs.imap.report import Report
 from spamnb.jobs.imap.visit import Judge, Visit
+from spamnb.jobs.review.finding import Found
+from spamnb.jobs.status import status
 from spamnb.sources.imap.client import Client
 from spamnb.sources.imap.connection import LoginError, connected
 from spamnb.sources.imap.fetching import Fetcher
-from spamnb.sources.imap.mailbox import Progress, Server
+from spamnb.sources.imap.layout import INBOX
+from spamnb.sources.imap.mailbox import DIGEST_KEYWORD, Progress, Server
 from spamnb.sources.imap.secret import secret_of
 from spamnb.store.accounts import Accounts, Standing
+from spamnb.store.history import History
 from spamnb.store.moves import Moves
 from spamnb.store.store import Store
 
@@ -35,13 +44,32 @@ class Job(NamedTuple):
 
     store: Store
     judge: Judge
+    history: History
     dry_run: bool = False
     progress: Progress | None = None
     insists: bool = False
 
     def filter(self, accounts: Sequence[Account]) -> Iterator[Report]:
         run = time.time()
-        return self._on_each(accounts, lambda visit: visit.filter(run))
+        return self._on_each(accounts, partial(self.filter_one, run=run))
+
+    def filter_one(self, visit: Visit, run: float, is_whole: bool = True) -> None:
+        visit.filter(run, is_whole)
+        if is_whole and not self.dry_run:
+            self._send_digest(visit)
+
+    def put_right(self, account: Account, labels: Mapping[bytes, bool]) -> list[str]:
+        """Returns any errors."""
+        (report,) = self._on_each([account], lambda visit: visit.put_right(labels))
+        return report.errors
+
+    def find(self, account: Account, wanted: Mapping[bytes, str | None]) -> dict[bytes, Found]:
+        try:
+            with self.logged_in(account) as client:
+                folders = Folders(Server(account, client, Fetcher(client)), may_create=False)
+                return find_on_server(self.store, folders, wanted)
+        except MailboxError as error:
+            raise MailboxError(f"{account.name}: {error}") from None
 
     def undo(self, accounts: Sequence[Account], days: float | None) -> Iterator[Report]:
         with self.store.writing() as session:
@@ -53,7 +81,8 @@ class Job(NamedTuple):
     def logged_in(self, account: Account) -> Iterator[Client]:
         secret, standing = secret_of(account), self._standing(account)
         # Far too short to give the secret away, but it shows when another is being tried.
-        tag = crc32(secret.encode()) & 0xFFF
+        # Tokens differ every time, so there it is the command that counts.
+        tag = crc32((account.token_command or secret).encode()) & 0xFFF
         refusals = standing.refusals if tag == standing.login_tag else 0
         pause = min(_FIRST_PAUSE_SECONDS << min(max(refusals - _FREE_REFUSALS, 0), 9), _DAY_SECONDS)
         if (
@@ -81,7 +110,13 @@ class Job(NamedTuple):
                 standing = standing._replace(spent=0, spent_from=time.time())
             allowance = account.daily_megabytes * 10**6 - standing.spent
             server = Server(account, client, fetcher, allowance, self.progress)
-            visit = Visit(self.store, self.judge, Folders(server, not self.dry_run), self.dry_run)
+            visit = Visit(
+                self.store,
+                self.judge,
+                self.history,
+                Folders(server, not self.dry_run),
+                self.dry_run,
+            )
             try:
                 work(visit)
             finally:
@@ -99,6 +134,24 @@ class Job(NamedTuple):
         with suppress(StoreError):  # then that is the error
             self._update(account, problem=describe(error))
         return Report(account.name, [describe(error)])
+
+    def _send_digest(self, visit: Visit) -> None:
+        """It tells of this account alone, since no provider should see another's mail."""
+        account, settings = visit.account, self.judge.settings
+        days = settings.digest_days if account.digest_days is None else account.digest_days
+        if not days or time.time() < self._standing(account).digest_at + days * _DAY_SECONDS:
+            return
+        report, own = visit.report, settings._replace(imap=())
+        entries = [
+            it for it in delivered(self.history, self.store, days) if it.account == account.name
+        ]
+        problems = [*report.errors, *filter(None, [report.hindrance])]
+        problems += status(self.store, own, self.history, habit=Habit.IMAP).problems
+        message = digest(self.store, account.user, entries, problems, days, for_imap=True)
+        # This comes first, since no digest is better than one a minute.
+        self._update(account, digest_at=time.time())
+        has_keywords = b"\\*" in visit.inbox.open(writable=True).get(b"PERMANENTFLAGS", ())
+        visit.inbox.client.append(INBOX, message, [DIGEST_KEYWORD] if has_keywords else [])
 
     def _on_each(
         self, accounts: Sequence[Account], work: Callable[[Visit], None]

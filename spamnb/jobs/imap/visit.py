@@ -2,14 +2,17 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
 from spamnb.engine.classifier import Result
 from spamnb.engine.delivery import or_unsure
 from spamnb.engine.weighing import settle
+from spamnb.errors import StoreError
 from spamnb.jobs.follow.run import Run
+from spamnb.jobs.history import action_of_move
 from spamnb.jobs.imap.folders import Folders
 from spamnb.jobs.imap.moving import Mover
 from spamnb.jobs.imap.new_mail import split_unjudged
@@ -22,10 +25,11 @@ from spamnb.mail.verdicts import Mark
 from spamnb.settings import Settings
 from spamnb.sources.imap.mailbox import Mailbox, split_key
 from spamnb.sources.reader import Mail
+from spamnb.store.history import History
 from spamnb.store.ledger import Origin
 from spamnb.store.moves import Move, Moves
 from spamnb.store.session import Session
-from spamnb.store.sightings import Copy, Sightings
+from spamnb.store.sightings import Copy, Role, Sightings
 from spamnb.store.store import Store
 from spamnb.store.views import view_of
 from spamnb.store.waiting import Waiting
@@ -46,16 +50,22 @@ class Judge(Protocol):
 
     def classify(self, message: bytes) -> Result: ...
 
-    def recorder(self, message: bytes, result: Result) -> Callable[[], None]: ...
+    def recorder(
+        self, message: bytes, result: Result, *, account: str, action: str
+    ) -> Callable[[], None]: ...
 
 
 class Visit:
-    def __init__(self, store: Store, judge: Judge, folders: Folders, dry_run: bool) -> None:
+    def __init__(
+        self, store: Store, judge: Judge, history: History, folders: Folders, dry_run: bool
+    ) -> None:
+        self._history, self.account = history, folders.account
         self._store, self._judge, self._folders, self._dry_run = store, judge, folders, dry_run
         self._account, self._mover = folders.account.name, Mover(store, folders)
         self.inbox, self.report = folders.inboxes[0], Report(self._account)
         self.report.learnt.folders = folders.described()
-        self._run = Run(store, judge.settings, self.report.learnt, self._account)
+        summary, sees_all = self.report.learnt, not folders.has_hideouts
+        self._run = Run(store, judge.settings, summary, self._account, sees_all=sees_all)
 
     def filter(self, run: float, is_whole: bool = True) -> None:
         """Unless it `is_whole`, only the folders that new mail needs are looked at."""
@@ -88,6 +98,26 @@ class Visit:
             if source:
                 self._put_back(own, source, inbox or self._folders.inboxes[0])
         self._conclude(is_whole=True)
+
+    def put_right(self, labels: Mapping[bytes, bool]) -> None:
+        """Move these messages to where their labels belong."""
+        if not self._learn(is_whole=True):
+            return
+        for source in self._folders.every():
+            role = self._folders.role_of(source)
+            with self._store.writing() as session:
+                place, sightings = self._place(session, source), Sightings(session.connection)
+                copies = [it for key in labels for it in sightings.of(key, self._account)]
+            for is_spam, target in ((True, self._folders.junk[0]), (False, self.inbox)):
+                misplaced = [
+                    each
+                    for each in copies
+                    if each.place == place and each.gone is None and labels[each.digest] == is_spam
+                ]
+                if misplaced and role != Role(is_spam):
+                    keys = self._mover.move(misplaced, source, target, run=0)
+                    self._note_move([each for each in misplaced if each.key in keys], target)
+        self._conclude(is_whole=False)
 
     def _learn(self, is_whole: bool) -> bool:
         if not self._dry_run:
@@ -136,7 +166,8 @@ class Visit:
                 to_move[mark][copy] = _described(mail, result)
             judged.append(copy._replace(mark=mark, is_unjudged=copy in to_move.get(mark, ())))
             if not self._dry_run and copy.delivery not in tried:
-                self._judge.recorder(mail.data, result)()
+                action = f"left in {inbox.folder}"
+                self._judge.recorder(mail.data, result, account=self._account, action=action)()
         inbox.kept.clear()
         if judged and not self._dry_run:
             with self._store.writing() as session:
@@ -154,6 +185,7 @@ class Visit:
                 for move in moves
                 for copy in sightings.of(move.digest, self._account)
                 if copy.place == place and copy.gone is None and copy.delivery == move.delivery
+                if (session.ledger.label(copy.digest) or ())[:2] != (True, "hand")
             }
         told = {
             copy: _described(mail, self._judge.classify(mail.data))
@@ -171,7 +203,14 @@ class Visit:
         if self._dry_run or not told or not target:
             return list(told.values())
         keys = self._mover.move(list(told), source, target, run)
-        return [each for copy, each in told.items() if copy.key in keys]
+        moved = {copy: each for copy, each in told.items() if copy.key in keys}
+        self._note_move(list(moved), target)
+        return list(moved.values())
+
+    def _note_move(self, copies: list[Copy], target: Mailbox) -> None:
+        action = action_of_move(target.folder, self._folders.role_of(target) != Role.HAM)
+        with suppress(StoreError):  # `history` will say what is wrong with it
+            self._history.set_action([each.digest for each in copies], self._account, action)
 
     def _place(self, session: Session, mailbox: Mailbox) -> int:
         role = self._folders.role_of(mailbox)

@@ -9,7 +9,6 @@ from threading import Event, Thread
 from spamnb.account import Account
 from spamnb.jobs.imap.report import Report
 from spamnb.jobs.imap.run import Job
-from spamnb.jobs.imap.visit import Visit
 from spamnb.sources.imap.mailbox import Mailbox
 
 # IDLE reports on the inbox alone, so the other folders are looked at this often.
@@ -49,7 +48,7 @@ def _keep_watching(job: Job, account: Account, reports: SimpleQueue[Report], sto
                 while not stop.is_set():
                     if is_whole := time.monotonic() >= next_round:
                         next_round = time.monotonic() + _ROUND_SECONDS
-                    work = partial(Visit.filter, run=time.time(), is_whole=is_whole)
+                    work = partial(job.filter_one, run=time.time(), is_whole=is_whole)
                     visit = job.visit(account, client, work)
                     reports.put(visit.report)
                     _wait_for_mail(visit.inbox, next_round, stop)

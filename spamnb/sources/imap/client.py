@@ -88,6 +88,7 @@ class _Protocol(_IMAP4):  # type: ignore[misc]
 class Client(IMAPClient):  # type: ignore[misc]
     def __init__(self, host: str, port: int, context: ssl.SSLContext | None) -> None:
         self._spellings: dict[str, bytes] = {}
+        self.open_folder: str | None = None
         super().__init__(
             host, port, ssl=bool(context), ssl_context=context, timeout=COMMAND_SECONDS
         )
@@ -155,6 +156,12 @@ class Client(IMAPClient):  # type: ignore[misc]
             each for each in lines if isinstance(each, bytes) and each.startswith(b"%d " % position)
         )
         return next((int(uid[1]) for uid in map(_UID.search, own) if uid), 1)
+
+    def with_header(self, name: str, value: str) -> list[int]:
+        """The reply may come as several lines."""
+        criteria = ("HEADER", name, _quoted(value.encode()))
+        lines = self._command_and_check("search", *criteria, uid=True)
+        return [int(uid) for line in lines for uid in (line or b"").split()]
 
     def new_uids(self) -> dict[int, tuple[int, int]]:
         """The UIDVALIDITY and UID of what has just been moved or copied, if the server said."""

@@ -23,36 +23,69 @@ _EXCHANGE_FOLDERS = (
 )
 
 
+class NoJunkError(MailboxError):
+    pass
+
+
+class Outline(NamedTuple):
+    """What a server says of an account's folders."""
+
+    folders: list[Folder]
+    own_prefixes: list[str]
+    foreign_prefixes: list[str]
+    is_gmail: bool
+
+    @staticmethod
+    def of(client: Client) -> "Outline":
+        folders = [each for each in client.folders() if not each.uses & _UNOPENABLE]
+        return Outline(folders, *client.prefixes(), client.has_capability("X-GM-EXT-1"))
+
+    def new_name(self, name: str) -> str:
+        """Some servers allow folders only below INBOX."""
+        prefixes = self.own_prefixes
+        return prefixes[0] + name if prefixes and not name.startswith(tuple(prefixes)) else name
+
+    def with_folder(self, name: str) -> "Outline":
+        delimiter = self.folders[0].delimiter if self.folders else "/"
+        return self._replace(folders=[*self.folders, Folder(name, set(), delimiter)])
+
+
 class Layout(NamedTuple):
     """Spam is moved to the first of `junk`. `all_mail` is Gmail's, where it is an archive.
 
     `unsure` is followed wherever it exists. `to_create` is one that is wanted but missing.
+    With `has_hideouts`, good mail may be filed where it isn't followed, and so seem deleted.
     """
 
     inboxes: list[str]
     junk: list[str]
     sent: list[str]
+    trash: list[str]
     archives: list[str]
     unsure: str | None
     to_create: str | None
     all_mail: str | None
+    has_hideouts: bool
 
 
-def layout_of(client: Client, account: Account) -> Layout:
-    folders = [each for each in client.folders() if not each.uses & _UNOPENABLE]
-    prefixes = client.prefixes()
+def layout_of(outline: Outline, account: Account) -> Layout:
+    """A folder that the settings name has the role that they give it, whatever it is called."""
+    folders, prefixes = outline.folders, (outline.own_prefixes, outline.foreign_prefixes)
     own = [it for it in folders if it.name.upper() != INBOX and _is_own(it.name, *prefixes)]
+    given = (account.junk, account.sent, account.trash, account.inboxes, account.archives or ())
+    named = {_named(folders, name) for names in given for name in names}
+    unnamed = [each for each in own if each.name not in named]
 
-    def having(role: Role, given: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys([*(_named(folders, name) for name in given), *_of(own, role)]))
+    def having(role: Role, names: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys([*(_named(folders, it) for it in names), *_of(unnamed, role)]))
 
     junk = having("junk", account.junk)
     if not junk or INBOX in map(str.upper, junk):
-        raise MailboxError('found no Junk folder; make one, or name it with junk = "..."')
+        raise NoJunkError('found no Junk folder; make one, or name it with junk = "..."')
     junk[1:] = [it for it in junk[1:] if it in account.junk or not it.lower().endswith(_MAYBE_JUNK)]
-    junk += [each.name for each in own if _is_for_reporting(each) and each.name not in junk]
+    junk += [each.name for each in unnamed if _is_for_reporting(each) and each.name not in junk]
     sent, trash = having("sent", account.sent), having("trash", account.trash)
-    unsure, to_create = _unsure(own, account.unsure, prefixes[0])
+    unsure, to_create = _unsure(own if account.unsure else unnamed, account.unsure, outline)
     taken = [*junk, *sent, *trash, *having("drafts", ()), *filter(None, [unsure])]
     inboxes = [INBOX, *dict.fromkeys(_named(folders, name) for name in account.inboxes)]
     inboxes[1:] = [name for name in inboxes[1:] if name.upper() != INBOX]
@@ -60,7 +93,7 @@ def layout_of(client: Client, account: Account) -> Layout:
         if taken.count(name) + inboxes.count(name) > 1:
             raise MailboxError(f"{name!r} has another use, so it can't be filtered or hold Unsure")
     all_mail = None
-    if client.has_capability("X-GM-EXT-1"):  # every label is a folder, and All Mail has them all
+    if outline.is_gmail:  # every label is a folder, and All Mail has them all
         all_mail = next((each.name for each in own if "\\all" in each.uses), None)
     if account.archives is not None:
         archives = list(dict.fromkeys(_named(folders, name) for name in account.archives))
@@ -68,7 +101,10 @@ def layout_of(client: Client, account: Account) -> Layout:
         archives = [all_mail] if all_mail else _other_mail(own, taken)
     spoken_for = {*inboxes, *junk, unsure}
     archives = [name for name in archives if name not in spoken_for and name.upper() != INBOX]
-    return Layout(inboxes, junk, sent, archives, unsure, to_create, all_mail)
+    homes = [all_mail] if all_mail else _other_mail(own, taken)
+    homes += (each.name for each in own if role_of_folder(each.name) == "not junk")
+    has_hideouts = not {*inboxes, *archives, *taken}.issuperset(homes)
+    return Layout(inboxes, junk, sent, trash, archives, unsure, to_create, all_mail, has_hideouts)
 
 
 def _is_own(name: str, own: list[str], foreign: list[str]) -> bool:
@@ -97,19 +133,20 @@ def _of(folders: list[Folder], role: Role) -> list[str]:
 
 def _is_for_reporting(folder: Folder) -> bool:
     levels = folder.name.split(folder.delimiter)
-    return is_for_reporting(" ".join(levels[-2:])) and "trash" not in map(role_of_name, levels)
+    if role_of_folder(folder.name) == "not junk" or "trash" in map(role_of_name, levels):
+        return False
+    return is_for_reporting(levels[-1]) or is_for_reporting(" ".join(levels[-2:]))
 
 
 def _unsure(
-    own: list[Folder], wanted: str | None, prefixes: list[str]
+    own: list[Folder], wanted: str | None, outline: Outline
 ) -> tuple[str | None, str | None]:
-    """The folder, or else the name to give it. Some servers allow folders only below INBOX."""
+    """The folder, or else the name to give it."""
     if not wanted:
         return next(iter(_of(own, "unsure")), None), None
-    prefix = prefixes[0] if prefixes and not wanted.startswith(tuple(prefixes)) else ""
-    names = {normalize("NFC", name) for name in (wanted, prefix + wanted)}
+    names = {normalize("NFC", name) for name in (wanted, outline.new_name(wanted))}
     found = next((each.name for each in own if normalize("NFC", each.name) in names), None)
-    return found, None if found else prefix + wanted
+    return found, None if found else outline.new_name(wanted)
 
 
 def _other_mail(own: list[Folder], taken: list[str]) -> list[str]:

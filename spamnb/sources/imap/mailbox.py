@@ -19,6 +19,7 @@ from spamnb.sources.source import Listing
 # Called with a folder, how many of its messages have been fetched, and how many will be.
 Progress = Callable[[str, int, int], None]
 
+DIGEST_KEYWORD = "$SpamnbDigest"
 _OVER_BUDGET = "left for a later run (see daily_megabytes)"
 _NOT_ARCHIVED = {b"\\Inbox", b"\\Sent", b"\\Draft", b"\\Drafts", b"\\Spam", b"\\Trash"}
 _KEPT_BYTES = 32 << 20
@@ -70,7 +71,6 @@ class Mailbox:
         self.state, self._backlog_to = _State(), math.inf
         self.kept: dict[bytes, Mail] = {}
         self._room = _KEPT_BYTES if keeps else 0
-        self._was_opened = False
         self.opened: dict[bytes, Any] = {}
 
     def listing(self, cursor: bytes) -> Listing:
@@ -125,7 +125,7 @@ class Mailbox:
         }
 
     def open(self, *, writable: bool = False) -> dict[bytes, Any]:
-        self._was_opened = True
+        self.client.open_folder = self.folder
         self.opened = dict(self.client.select_folder(self.folder, readonly=not writable))
         return self.opened
 
@@ -181,7 +181,7 @@ class Mailbox:
         """What changes whenever the folder does. Of an open folder, servers may give stale ones."""
         has_modseq = self.client.has_capability("CONDSTORE")
         # Counts alone miss a keyword, and a message that a move has only marked as deleted.
-        if self._was_opened or (self._essential and not has_modseq):
+        if self.client.open_folder == self.folder or (self._essential and not has_modseq):
             return []
         items = ["MESSAGES", "UIDNEXT", "UIDVALIDITY", "UNSEEN"]
         return self.client.counts(self.folder, [*items, "HIGHESTMODSEQ"] if has_modseq else items)
@@ -200,7 +200,8 @@ def split_key(key: bytes) -> tuple[int, int]:
 def _parsed(cursor: bytes) -> _State:
     saved = json.loads(zlib.decompress(cursor)) if cursor else {}
     if isinstance(saved, list):  # from format 2, of which only the range to follow is of use
-        return _State((), *saved[1:5])
+        validity, next_uid, newest, floor = saved[1:5]
+        return _State((), validity, max(next_uid - 1, 0), newest, floor)
     return _State(**saved)
 
 
@@ -208,4 +209,5 @@ def _parsed(cursor: bytes) -> _State:
 def _flags(written: bytes) -> Flags:
     names = written.decode("latin-1").lower().split()
     flags = Flags("\\seen" in names, "\\answered" in names, "\\flagged" in names)
-    return flags._replace(deleted="\\deleted" in names or "\\draft" in names).with_keywords(names)
+    is_hidden = not {"\\deleted", "\\draft", DIGEST_KEYWORD.lower()}.isdisjoint(names)
+    return flags._replace(deleted=is_hidden).with_keywords(names)

@@ -1,11 +1,11 @@
-"""Getting an account's password or token from its command."""
+"""Getting an account's password or token from its command, or from the keyring."""
 
 import os
 import select
 import subprocess
 import time
 
-from spamnb.account import Account
+from spamnb.account import KEYRING_SERVICE, Account
 from spamnb.errors import MailboxError
 
 _COMMAND_SECONDS, _POLL_SECONDS = 120, 0.02
@@ -14,6 +14,8 @@ _KEPT_BYTES = 1 << 16
 
 def secret_of(account: Account) -> str:
     """The first line that the command prints, as `pass` keeps notes below it."""
+    if account.keyring:
+        return _from_keyring(account)
     key = "token_command" if account.token_command else "password_command"
     # What a failing command prints may hold the secret.
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
@@ -25,6 +27,21 @@ def secret_of(account: Account) -> str:
         raise MailboxError(f"{key} exited with {process.returncode}; run it by hand to see why")
     if not (secret := output.decode("utf-8-sig", "replace").partition("\n")[0].rstrip("\r")):
         raise MailboxError(f"{key} printed nothing")
+    return secret
+
+
+def _from_keyring(account: Account) -> str:
+    import keyring  # it is slow to load
+
+    try:
+        secret = keyring.get_password(KEYRING_SERVICE, account.name)
+    except Exception as error:  # each backend has errors of its own
+        raise MailboxError(
+            f"the keyring can't be reached ({type(error).__name__}), as under cron; "
+            "`spamnb setup --no-keyring` keeps the password in a private file instead"
+        ) from None
+    if not secret:
+        raise MailboxError("the keyring has no password for this account; run `spamnb setup`")
     return secret
 
 

@@ -1,0 +1,62 @@
+"""Finding messages on a server. Nothing here changes anything there."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from spamnb.jobs.imap.folders import Folders
+from spamnb.jobs.review.finding import Found
+from spamnb.mail.enclosed import as_learnt
+from spamnb.mail.identity import digest
+from spamnb.sources.imap.client import Dropped, Refused
+from spamnb.sources.imap.mailbox import Mailbox, split_key
+from spamnb.sources.reader import Mail
+from spamnb.store.sightings import Sightings
+from spamnb.store.store import Store
+
+
+def find_on_server(
+    store: Store, folders: Folders, wanted: Mapping[bytes, str | None]
+) -> dict[bytes, Found]:
+    """First where the last run saw them, and then by their Message-IDs, in Trash too."""
+    mailboxes = [*folders.inboxes, *folders.trash, *folders.every()[len(folders.inboxes) :]]
+    with store.writing() as session:
+        seen = {each: Sightings(session.connection).seen_in(each.name)[1] for each in mailboxes}
+    found: dict[bytes, Found] = {}
+    for mailbox in mailboxes:
+        keys = [key for key, own in seen[mailbox].items() if own in wanted and key[:1].isdigit()]
+        if keys and _opens(mailbox):
+            uids = [split_key(key)[1] for key in keys]
+            found |= _wanted_among(mailbox, uids, wanted, folders.account.name)
+    for mailbox in mailboxes:
+        names = [
+            name for key, name in wanted.items() if key not in found and name and name.isascii()
+        ]
+        if names and _opens(mailbox):
+            uids = sorted({uid for name in names for uid in _with_message_id(mailbox, name)})
+            found |= _wanted_among(mailbox, uids, wanted, folders.account.name)
+    return found
+
+
+def _opens(mailbox: Mailbox) -> bool:
+    try:
+        return bool(mailbox.open().get(b"EXISTS"))
+    except Dropped:
+        raise
+    except Refused:
+        return False
+
+
+def _with_message_id(mailbox: Mailbox, name: str) -> Iterator[int]:
+    with suppress(Refused, ValueError, TypeError):  # a dropped connection shows at the next step
+        yield from mailbox.client.with_header("Message-ID", name)
+
+
+def _wanted_among(
+    mailbox: Mailbox, uids: list[int], wanted: Mapping[bytes, object], account: str
+) -> dict[bytes, Found]:
+    mails = (mail for _, mail in mailbox.fetched(uids) if isinstance(mail, Mail))
+    return {
+        key: Found(mail.data, mailbox.folder, account)
+        for mail in mails
+        if (key := digest(as_learnt(mail.data))) in wanted
+    }

@@ -1,0 +1,1 @@
+"""Choosing the messages worth asking a person about, and finding a message again."""

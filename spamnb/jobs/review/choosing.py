@@ -1,0 +1,92 @@
+"""Which messages a person's answer would teach most about."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spamnb.engine.classifier import Classifier, weighted_model
+from spamnb.features import Reading
+from spamnb.model.fitting import Fitter
+from spamnb.model.probability import logit, normalise
+from spamnb.settings import Settings
+from spamnb.store.history import Delivery, History
+from spamnb.store.sightings import Role, Sightings
+from spamnb.store.store import Store
+from spamnb.store.views import View, view_of
+from spamnb.store.waiting import Waiting
+
+_DAYS = 30
+_MOST_LOOKED_AT = 2000
+# Good mail in Junk is the worst mistake, and an answer also brings it back.
+_JUNK_WORTH = 10
+# A doubted label is probably wrong, but it has no weight, and so does little harm as it is.
+_DOUBTED_WORTH = 0.2
+_LEAST_WORTH = 0.01
+
+
+class Candidate(NamedTuple):
+    """`worth` is the chance that spamnb would otherwise get it wrong, weighted by the harm."""
+
+    worth: float
+    digest: bytes
+    why: str
+    message_id: str | None
+
+
+def candidates(store: Store, settings: Settings, history: History) -> list[Candidate]:
+    """The most telling first."""
+    pages = history.newest_first(_DAYS)
+    delivered = {each.digest: each for page in pages for each in reversed(page)}
+    with store.snapshot() as session, view_of(session) as view:
+        if not view.totals.has_both_classes:
+            return []
+        chooser = _Chooser(view, Classifier(settings._replace(scoring="weighted")))
+        digests = [key for key, each in delivered.items() if each.verdict != "ham"]
+        digests += session.ledger.in_doubt(time.time() - _DAYS * 24 * 3600)
+        found = [
+            each
+            for digest in list(dict.fromkeys(digests))[:_MOST_LOOKED_AT]
+            for each in chooser.judged(digest, delivered.get(digest))
+        ]
+    return sorted((each for each in found if each.worth >= _LEAST_WORTH), reverse=True)
+
+
+class _Chooser:
+    def __init__(self, view: View, classifier: Classifier) -> None:
+        self._view, self._classifier = view, classifier
+        self._fitter = Fitter(weighted_model(view))
+
+    def judged(self, digest: bytes, delivery: Delivery | None) -> Iterator[Candidate]:
+        session = self._view.top
+        entry, message_id = session.ledger.get(digest), delivery.message_id if delivery else None
+        is_dismissed = session.ledger.dismissal(digest).decided is not None
+        if is_dismissed or (entry and entry.origin == "hand"):
+            return
+        if entry and entry.is_doubted and not entry.is_spam:
+            yield Candidate(
+                _DOUBTED_WORTH, digest, "taken for good mail, but like spam", message_id
+            )
+            return
+        if entry:
+            words = self._view.counts_of(entry.word_ids)
+            log_odds = self._fitter.left_out_log_odds(words, entry.is_spam, entry.weight)
+        elif waiting := Waiting(session.connection).get(digest):
+            (result,) = self._classifier.classify(self._view, [Reading(set(waiting.words))])
+            log_odds = result.log_odds
+        else:
+            log_odds = logit(delivery.probability if delivery else 0.5)
+        spam = normalise((min(max(log_odds, -50), 50), 0))[0]
+        roles = Sightings(session.connection).roles(digest)
+        is_called_spam = bool(delivery and delivery.verdict == "spam")
+        if (
+            Role.SPAM in roles
+            or (is_called_spam and not roles)
+            or (entry and not delivery and entry.is_spam)
+        ):
+            worth = _JUNK_WORTH if is_called_spam else 1
+            yield Candidate(
+                min(1, worth * (1 - spam)), digest, "in Junk, but may be good", message_id
+            )
+        elif delivery:
+            is_presumed_spam = entry.is_spam if entry else delivery.probability > 0.5
+            yield Candidate(1 - spam if is_presumed_spam else spam, digest, "Unsure", message_id)

@@ -1,0 +1,68 @@
+"""Changing settings in the configuration file, and nothing else in it."""
+
+import os
+from collections.abc import Mapping, MutableMapping
+from typing import Any
+
+import tomlkit
+
+from spamnb.private import make_folders, open_private
+from spamnb.store.locks import match_access
+
+
+class ConfigFile:
+    """One that isn't there yet starts as a copy of `model`, which it would otherwise hide."""
+
+    def __init__(self, path: str, model: str | None = None) -> None:
+        self.path, text = path, ""
+        if source := path if os.path.exists(path) else model:
+            with open(source, encoding="utf-8-sig") as file:
+                text = file.read()
+        self._document = tomlkit.parse(text)
+
+    def get(self, key: str) -> Any:
+        return self._document.unwrap().get(key)
+
+    def set(self, **values: Any) -> None:
+        _update(self._document, values)
+
+    def account(self, user: str, host: str | None = None) -> dict[str, Any]:
+        """Its settings as they are written, if it has any."""
+        table = self._table(user, host)
+        return {key.replace("-", "_"): it for key, it in table.unwrap().items()} if table else {}
+
+    def set_account(self, values: Mapping[str, Any]) -> None:
+        if not (table := self._table(values["user"], values["host"])):
+            _update(table := tomlkit.table(), values)
+            tables = self._document.get("imap")
+            if isinstance(tables, list):
+                tables.append(table)
+            else:  # a lone [imap] becomes the first of several
+                self._document["imap"] = tomlkit.aot()
+                self._document["imap"].extend([*filter(None, [tables]), table])
+        _update(table, values)
+
+    def save(self) -> None:
+        make_folders(os.path.dirname(self.path))
+        before = os.stat(self.path) if os.path.exists(self.path) else None
+        with open_private(self.path) as file:
+            file.write(tomlkit.dumps(self._document))
+        if before:
+            match_access(os.path.realpath(self.path), before)
+
+    def _table(self, user: str, host: str | None) -> Any:
+        tables = self._document.get("imap", [])
+        for table in tables if isinstance(tables, list) else [tables]:
+            if table.get("user") == user and (host is None or table.get("host") == host):
+                return table
+        return None
+
+
+def _update(table: MutableMapping[str, Any], values: Mapping[str, Any]) -> None:
+    """None takes a key out. A value that hasn't changed keeps its form and its comment."""
+    for key, value in values.items():
+        written = key.replace("_", "-") if key.replace("_", "-") in table else key
+        if value is None:
+            table.pop(written, None)
+        elif table.get(written) != value:
+            table[written] = value

@@ -1,0 +1,84 @@
+"""The roles of an account's folders, as a person sees and corrects them."""
+
+from typing import Any
+
+from spamnb.account import Account
+from spamnb.errors import MailboxError
+from spamnb.sources.imap.client import Client
+from spamnb.sources.imap.layout import INBOX, Layout, NoJunkError, Outline, layout_of
+
+ROLES = {
+    "inbox": "filtered, and learnt as good mail",
+    "good": "learnt as good mail",
+    "junk": "learnt as spam",
+    "sent": "the people you write to are trusted",
+    "ignored": "not learnt",
+}
+_SETTINGS = {"inbox": "inboxes", "junk": "junk", "sent": "sent", "ignored": "trash"}
+
+
+class FolderRoles:
+    """`to_create` is the Junk folder that an account without one is to get."""
+
+    def __init__(self, client: Client, account: Account) -> None:
+        self._outline, self._saved = Outline.of(client), account
+        self._account, self.to_create = account, None
+        try:
+            self._layout = layout_of(self._outline, account)
+        except NoJunkError:
+            self.to_create = self._outline.new_name("Junk")
+            self._outline = self._outline.with_folder(self.to_create)
+            self._layout = layout_of(self._outline, account)
+
+    def listed(self) -> list[tuple[str, str]]:
+        """In the order of `ROLES`, with the folder that spam is moved to first among its kind."""
+        found = _roles(self._layout)
+        others = sorted(each.name for each in self._outline.folders if each.name not in found)
+        return [*found.items(), *((name, "ignored") for name in others)]
+
+    def set(self, name: str, role: str) -> None:
+        if role not in ROLES or name not in dict(self.listed()):
+            raise MailboxError(f"a role is given as FOLDER=ROLE, where ROLE is {', '.join(ROLES)}")
+        if name == INBOX:
+            raise MailboxError("INBOX is always filtered")
+        lists: dict[str, Any] = {
+            key: tuple(each for each in getattr(self._account, key) if each != name)
+            for key in _SETTINGS.values()
+        }
+        if role in _SETTINGS:
+            lists[_SETTINGS[role]] += (name,)
+        if (archives := self._account.archives) is not None:
+            lists["archives"] = tuple(each for each in archives if each != name)
+        account, outline = self._account._replace(**lists), self._outline
+        if self.to_create and (role == "junk") != (name == self.to_create):
+            outline = outline._replace(folders=outline.folders[:-1])
+        layout = layout_of(outline, account)
+        if role == "good" and name not in layout.archives:
+            # Only then, since a list leaves out the folders that are made later.
+            layout = layout_of(
+                outline, account := account._replace(archives=(*layout.archives, name))
+            )
+        self.to_create = self.to_create if outline is self._outline else None
+        self._account, self._outline, self._layout = account, outline, layout
+
+    def settings(self) -> dict[str, Any]:
+        """Those that have changed."""
+        return {
+            key: list(getattr(self._account, key)) or None
+            for key in _SETTINGS.values()
+            if getattr(self._account, key) != getattr(self._saved, key)
+        } | (
+            {"archives": list(self._account.archives or ())}
+            if self._account.archives != self._saved.archives
+            else {}
+        )
+
+
+def _roles(layout: Layout) -> dict[str, str]:
+    names = {
+        "inbox": layout.inboxes,
+        "good": layout.archives,
+        "junk": layout.junk,
+        "sent": layout.sent,
+    }
+    return {name: role for role in names for name in names[role]}
