@@ -102,6 +102,8 @@ SERVICES {{
         folder / "pid",
     ]
     run("-R", "nobody", folder, program="chown")
-    with running(programs / "master", *master, env={"LD_LIBRARY_PATH": LIBRARIES}):
+    # When it stops, it signals its whole process group.
+    env = {"LD_LIBRARY_PATH": LIBRARIES}
+    with running(programs / "master", *master, env=env, start_new_session=True):
         wait_until_listening(("127.0.0.1", port))
         yield Server(folder, None, port, prefix="INBOX.")

@@ -28,9 +28,17 @@ def crlf(mail):
     return mail.replace(b"\n", b"\r\n")
 
 
+_given_ports = set()
+
+
 def free_port():
+    """Never the same twice, since the first may not be in use yet."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+        port = probe.getsockname()[1]
+        if port in _given_ports:
+            return free_port()
+    _given_ports.add(port)
+    return port
 
 
 def as_root():

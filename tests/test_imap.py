@@ -158,7 +158,7 @@ def test_further_inboxes(server):
     me.client.create_folder("Lists"), me.gets(SPAM, "Lists"), me.gets(new_spam(1), "Früher")
     assert len(visit(server, inboxes=["Lists"]).moved) == 1 and me.finds(SPAM) == ["Junk"]
     assert visit(server, inboxes=["Lists"], undo=True).put_back and me.finds(SPAM) == ["Lists"]
-    assert "another use" in visit(server, inboxes=["Junk"]).errors[0]
+    assert "another use" in visit(server, inboxes=["Junk"], junk="Junk").errors[0]
 
 
 def test_what_is_deleted_or_left_in_junk_is_presumed_spam(server, monkeypatch):
@@ -419,7 +419,7 @@ def test_a_second_copy_of_one_delivery_is_no_rescue(server, db):
     me = server.person()
     visit(server), me.gets(SPAM), visit(server)
     me.client.select_folder("Junk", readonly=True)
-    (facts,) = me.client.fetch("*", ["INTERNALDATE", "BODY.PEEK[]"]).values()
+    (facts,) = me.client.fetch(me.client.search()[-1:], ["INTERNALDATE", "BODY.PEEK[]"]).values()
     me.client.append("Früher", facts[b"BODY[]"], [], facts[b"INTERNALDATE"])
     assert not visit(server).errors and not decisions(db)
 

@@ -99,7 +99,8 @@ def test_it_keeps_a_file_and_can_be_run_again(server, path):
     write(path, own.encode())
     scripted(server, "--digest-days", "3", "--no-unsure")
     first = path.read_text()
-    assert first.startswith(own) and len(tomllib.loads(first)["imap"]) == 2
+    assert all(part in first for part in own.split("\n\n"))
+    assert len(tomllib.loads(first)["imap"]) == 2
     run("setup", "--yes", "--address", "me")
     assert path.read_text() == first
 

@@ -200,13 +200,8 @@ def show_summary(summary: Summary) -> None:
         lines += [f"skipped, {reason}: {source}" for source in named]
         if more := len(sources) - len(named):
             lines.append(f"skipped, {reason}: {more} more")
-    click.echo(
-        "\n".join(
-            map(
-                printable, [*lines, *summary.class_lines(), *summary.glossary(), summary.headline()]
-            )
-        )
-    )
+    lines += [*summary.class_lines(), *summary.glossary(), summary.headline()]
+    click.echo("\n".join(map(printable, lines)))
 
 
 @contextmanager

@@ -81,7 +81,10 @@ def refuse_repeats(command: click.Command, context: click.Context, arguments: li
     parser = click.Command(None, params=collecting + others).make_parser(context)
     parser.ignore_unknown_options = True
     parser.allow_interspersed_args = command.allow_interspersed_args
-    values = parser.parse_args(list(arguments))[0]
+    try:
+        values = parser.parse_args(list(arguments))[0]
+    except click.UsageError:  # the command's own parser has the last word on that
+        return
     for option in single:
         if len(set(values.get(str(option.name), ()))) > 1:
             raise click.UsageError(f"{option.opts[-1]} can take only one value")

@@ -49,12 +49,14 @@ def setup_command(db: str | None, user: str | None, config: str | None, **answer
     """
     asker, chosen = Asker(answers), chosen_options({"db": db, "user": user, "config": config})
     file = _config_file(chosen["config"])
-    if chosen["db"]:
-        file.set(db=os.path.abspath(chosen["db"]))
+    # Services, cron and procmail don't get this shell's variables.
+    if chosen["db"] or os.environ.keys() & {"SPAMNB_DB", "XDG_DATA_HOME"}:
+        saved = file.path if os.path.exists(file.path) else os.devnull
+        file.set(db=load_settings(saved, db=chosen["db"]).db)
     options = {"config": file.path, "db": chosen["db"], "user": chosen["user"]}
-    command = own_command()
-    for name in ("config", "user"):
-        command += [f"--{name}", str(options[name])] if chosen[name] else []
+    command = own_command() + (["--user", chosen["user"]] if chosen["user"] else [])
+    if chosen["config"] or "XDG_CONFIG_HOME" in os.environ:
+        command += ["--config", file.path]
     if answers["local"] or answers["inbox"] or not (address := _address(asker, file)):
         return _set_up_local(asker, file, options, command)
     return set_up_provider(asker, address, file, options, command)

@@ -14,7 +14,7 @@ def last_word(reading: Reading, result: Result, session: Session, sender: str) -
     is_at_risk = result.verdict == "spam" or (result.log_odds > 0 and result.verdict != "ham")
     marks = senders.decisions(sender, is_spam=True) if sender else []
     rescues = senders.decisions(sender, is_spam=False) if sender and (marks or is_at_risk) else []
-    if reading.digest and (marks or rescues or not sender):
+    if reading.digest and result.is_scored and (marks or rescues or not sender):
         is_spam, origin, _ = session.ledger.label(reading.digest()) or (False, None, 0)
         if origin == "hand" and (is_spam or result.verdict != "ham" or len(marks) > 1):
             return Rule.MARKED_SPAM if is_spam else Rule.MARKED_HAM

@@ -63,8 +63,6 @@ class Trust:
         self, reading: Reading, result: Result, own: Session, shared: Session | None
     ) -> Rule | None:
         """The shared store speaks only of senders that the person has never labelled."""
-        if not result.is_scored:
-            return None
         sender = reading.sender
         if reading.is_to_self or sender in self._own_addresses:
             sender = ""  # spam forges those most of all

@@ -49,7 +49,7 @@ def sole_address(header: str) -> str:
     _, bracket, last = header.rpartition("<")
     if bracket and last.partition(">")[0].strip().lower() != address:
         return ""
-    is_plain = header.count("@") == 1 and not address.endswith(".")
+    is_plain = header.count("@") == 1 and not address.endswith(".") and ")." not in header
     return address if is_plain or every_address(header) == [address] else ""
 
 

@@ -74,15 +74,15 @@ def text_column(columns: Sequence[Column], choice: Choice, label: int | None) ->
     wordy = [place for place, count in words.items() if count * _DOMINANCE >= most]
     has_prose = any(words[n] == most >= _PROSE_WORDS * len(columns[n].cells) for n in wordy)
     named = [n for n in words if _is_text_name(columns[n].name) and _is_plain(columns[n].name)]
-    if len(named) > 1:
-        named = [place for place in named if place in wordy] or named
-    # A name such as "Status message" or "Link text" only settles a clear lead.
     leading = [place for place in words if words[place] * _DOUBT >= most]
+    if len(named) > 1:
+        named = [place for place in named if place in leading] or named
+    # A name such as "Status message" or "Link text" only settles a clear lead.
     if not named and len(leading) == 1 and _is_text_name(columns[leading[0]].name):
         cells = columns[leading[0]].cells
         named = leading if len(set(cells)) == len(cells) else []
     if has_prose:
-        named = [place for place in named if words[place] * _DOUBT >= most]
+        named = [place for place in named if place in leading]
     return _chosen(columns, choice, named or wordy, "--text-column")
 
 
