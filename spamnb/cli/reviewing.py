@@ -87,6 +87,6 @@ def status_command(
         click.echo("Ham is good mail. Missed and misfiled count only what you have corrected.\n")
     click.echo("\n".join(map(printable, status.overview())))
     if status.doubtful:
-        click.echo("\nFiled away, and most likely to be good (`spamnb review` asks about them):")
+        click.echo("\nFiled away, and most likely to be good (see also `spamnb review`):")
     for each in status.doubtful[:_DOUBTFUL_SHOWN]:
         click.echo(printable(f"  {each.id}  {each.probability:.4f}  {each.sender}  {each.subject}"))

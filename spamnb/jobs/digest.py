@@ -20,6 +20,8 @@ from spamnb.store.store import Store
 
 DAYS = 7
 _LISTED = 10
+# No good message of the public corpora scores so high.
+_CERTAIN = 0.9999
 _LINK = re.compile(r"\S*(?://|www\.|mailto:|\.\w+/)\S*", re.IGNORECASE)
 
 
@@ -33,10 +35,8 @@ def digest(
 ) -> bytes:
     """`entries` are those of the last so many `days`."""
     message = EmailMessage(SMTP if for_imap else default)
-    verdicts, doubtful = (
-        Counter(each.verdict for each in entries),
-        most_likely_good(entries)[:_LISTED],
-    )
+    verdicts = Counter(each.verdict for each in entries)
+    doubtful = [it for it in most_likely_good(entries) if it.probability < _CERTAIN][:_LISTED]
     recipient = printable(recipient)
     subject = f"spamnb: {verdicts['spam']} spam in {days:g} days"
     message["From"], message["To"] = f"spamnb <{recipient}>", recipient
