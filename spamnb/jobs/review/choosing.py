@@ -22,6 +22,8 @@ _JUNK_WORTH = 10
 # A doubted label is probably wrong, but it has no weight, and so does little harm as it is.
 _DOUBTED_WORTH = 0.2
 _LEAST_WORTH = 0.01
+# People keep good mail and delete spam, which says about so much beside the words.
+_HABIT_LOG_ODDS = 2
 
 
 class Candidate(NamedTuple):
@@ -75,8 +77,10 @@ class _Chooser:
             log_odds = result.log_odds
         else:
             log_odds = logit(delivery.probability if delivery else 0.5)
-        spam = normalise((min(max(log_odds, -50), 50), 0))[0]
         roles = Sightings(session.connection).roles(digest)
+        is_deleted = roles == {Role.TRASH}
+        log_odds += _HABIT_LOG_ODDS * (is_deleted - (Role.HAM in roles))
+        spam = normalise((min(max(log_odds, -50), 50), 0))[0]
         is_called_spam = bool(delivery and delivery.verdict == "spam")
         if (
             Role.SPAM in roles
@@ -88,5 +92,6 @@ class _Chooser:
                 min(1, worth * (1 - spam)), digest, "in Junk, but may be good", message_id
             )
         elif delivery:
-            is_presumed_spam = entry.is_spam if entry else delivery.probability > 0.5
+            # Deleted mail that has no label by now will never get one.
+            is_presumed_spam = entry.is_spam if entry else Role.UNSURE in roles
             yield Candidate(1 - spam if is_presumed_spam else spam, digest, "Unsure", message_id)
