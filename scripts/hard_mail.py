@@ -60,6 +60,17 @@ HARD_MAIL: dict[str, Callable[[], bytes]] = {
     "many long selectors": lambda: (
         _HTML + b"<style>%b</style>x" % _each(b".c%%d%b{color:red}" % _each(b".a%d", 45), 2000)
     ),
+    "nested links": lambda: _HTML + b"<a href=x>" * 19_000 + b" " * 300_000,
+    "nested quotes": lambda: _HTML + b"<i class=gmail_quote>x" * 19_000,
+    "nested colours": lambda: _HTML + b"<i style='background:#000;font-size:99%'>x" * 12_000,
+    "nested tags in reverse": lambda: (
+        _HTML + _each(b"<n%d></n>", 6000) + b"".join(b"<n%d>x<br>" % n for n in range(3500, 0, -1))
+    ),
+    "spaced letters": lambda: _HEAD + b"\n" + b"a b c d-" * _MB,
+    "wrapped links": lambda: _HEAD + b"\n" + (b" http://a/?" + b"u=http%253a%252f" * 200) * 80,
+    "a calendar of quotes": lambda: (
+        _HEAD + b"Content-Type: text/calendar\n\n" + b'SUMMARY;"a"b\n ' * 100_000
+    ),
     "many options": lambda: _HTML + b"<select>" + b"<option>x" * 50_000,
     "many rules": lambda: (
         _HTML

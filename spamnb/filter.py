@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any, Self, TextIO
 from spamnb import forks
 from spamnb.engine.classifier import Explanation, Result, unsure
 from spamnb.engine.inputs import (
-    bytes_of,
+    Input,
     digest_and_reading,
     digest_of,
     means_spam,
     only_class,
+    parsed,
     reading_of,
 )
 from spamnb.engine.scorer import Scorer
@@ -81,7 +82,7 @@ class Filter:
             self._users_in_memory.setdefault(user, made) if made.settings.db == IN_MEMORY else made
         )
 
-    def classify(self, message: bytes | str) -> Result:
+    def classify(self, message: Input) -> Result:
         return self._scorer.classify([reading_of(message)])[0]
 
     def classify_many(self, messages: Iterable[bytes | str]) -> Iterator[Result]:
@@ -110,19 +111,19 @@ class Filter:
         return classify_paths(self._scorer, self.settings, as_paths(paths), one_per_file)
 
     @forks.held_off
-    def filter(self, message: bytes | str, *, spam_headers: bool = False) -> bytes:
+    def filter(self, message: Input, *, spam_headers: bool = False) -> bytes:
         """The message with its verdict header. If scoring fails, it is Unsure with the cause."""
         from spamnb.engine.delivery import or_unsure, stamped
 
-        data = bytes_of(message)
-        result = or_unsure(lambda: self.classify(data))
-        self.recorder(data, result)()
-        return b"".join(stamped(data, result, spam_headers=spam_headers))
+        mail = parsed(message)
+        result = or_unsure(lambda: self.classify(mail))
+        self.recorder(mail, result)()
+        return b"".join(stamped(mail.data, result, spam_headers=spam_headers))
 
     @forks.held_off
     def recorder(
         self,
-        message: bytes | str,
+        message: Input,
         result: Result,
         *,
         account: str | None = None,
@@ -132,7 +133,7 @@ class Filter:
         from spamnb.engine.delivery import recorder
 
         return recorder(
-            lambda: self._history, self.settings, bytes_of(message), result, account, action
+            lambda: self._history, self.settings, parsed(message), result, account, action
         )
 
     def history(
@@ -145,7 +146,7 @@ class Filter:
         return delivered(self._history, self._store, days, verdict, search)
 
     @forks.held_off
-    def delivered(self, message: bytes | str) -> Delivered | None:
+    def delivered(self, message: Input) -> Delivered | None:
         """What was said of this message when it was last delivered."""
         from spamnb.jobs.history import delivered
 
@@ -191,15 +192,15 @@ class Filter:
 
         return change_list(self._store, self.settings, True, senders, remove)
 
-    def explain(self, message: bytes | str) -> Explanation:
+    def explain(self, message: Input) -> Explanation:
         return self._scorer.explain(reading_of(message))
 
     @staticmethod
-    def tokens(message: bytes | str) -> list[str]:
+    def tokens(message: Input) -> list[str]:
         return sorted(reading_of(message).features)
 
     @forks.held_off
-    def learn(self, message: bytes | str, label: str, *, automatic: bool = False) -> Outcome:
+    def learn(self, message: Input, label: str, *, automatic: bool = False) -> Outcome:
         """Learn a message as "spam" or "ham". An `automatic` label never overrides another."""
         from spamnb.engine import learner
 
@@ -233,15 +234,15 @@ class Filter:
         return learn_rows(self._store, chain.from_iterable(batches), force)
 
     @forks.held_off
-    def moved(self, message: bytes | str, to: str, source: str | None = None) -> Outcome | None:
+    def moved(self, message: Input, to: str, source: str | None = None) -> Outcome | None:
         """Learn from a person's move between folders of these names, if it says anything."""
         from spamnb.jobs.moved import label_for_move
 
-        label = label_for_move(self._store, bytes_of(message), to, source)
-        return self.learn(message, label) if label else None
+        label = label_for_move(self._store, mail := parsed(message), to, source)
+        return self.learn(mail, label) if label else None
 
     @forks.held_off
-    def forget(self, message: bytes | str, label: str | None = None) -> bool:
+    def forget(self, message: Input, label: str | None = None) -> bool:
         """Take a message out if it was learnt (under `label`, if given), and say if it was."""
         from spamnb.jobs.train import dismiss
 

@@ -20,6 +20,7 @@ PLAIN_TEXT_BYTES = 256 << 10
 # After decoding, where each undecodable byte takes four characters.
 TEXT_CHARS = 2 << 20
 ALTERNATIVE_BYTES = 2 << 10
+CALENDAR_BYTES = 64 << 10
 HTML_CHARS = 512 << 10
 HTML_BYTES = 2 * HTML_CHARS
 HTML_TAGS = 20_000
@@ -36,6 +37,9 @@ ROUTE_WORDS = 150
 LINK_WORDS = 40
 HIDDEN_WORDS = 30
 QUOTED_WORDS = 30
+ALT_WORDS = 30
+FILENAME_WORDS = 20
+INVITATION_WORDS = 100
 MARKS = 40
 PART_FEATURES = 40
 # How far into the text stretches are scored, and how long each is.

@@ -1,11 +1,15 @@
 """What a reader sees of a page, and what they don't."""
 
+import random
+
 import pytest
 from helpers import SPAM
 from synthetic import messages
 from test_tokenizer import html
 
 from spamnb import Filter
+from spamnb.mail.css import effects, is_faint
+from spamnb.mail.html import render
 
 HIDDEN = [
     '<div style="DISPLAY: none"><div style="display:block">x</div>secret</div>',
@@ -119,3 +123,60 @@ def test_the_hidden_words_of_good_mail_do_not_help_spam(trained):
     assert parts.result == trained.classify(as_html(SPAM)) and parts.result.verdict == "spam"
     total = sum(word.log_odds for word in parts.words) + parts.absent + parts.prior
     assert total == pytest.approx(parts.result.log_odds)
+
+
+STYLES = """
+    color:#fff color:#111 color:#888 color:#b0b0b0 color:rgba(0,0,0,.05) background:#000
+    background:#fff background:#888 background:#b8b8b8 background:url(a) font-size:0 font-size:4px
+    font-size:16px font-size:50% font-size:2em visibility:hidden visibility:visible display:none
+    height:0 overflow:hidden position:absolute left:-999px opacity:0 margin:0
+""".split()
+
+
+def is_readable(styles):
+    """From the styles of every element on the way down."""
+    is_visible, font, colour, background = True, 16, (0, 0, 0, 1), (1, 1, 1, 1)
+    for own in map(effects, styles):
+        if own.is_gone:
+            return False
+        is_visible = is_visible if own.is_visible is None else own.is_visible
+        font = own.font.pixels(font) if own.font else font
+        colour = colour if own.colour is None else own.colour
+        background = background if own.background is None else own.background
+    return is_visible and font >= 3 and not is_faint(colour, background)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_visiting_only_suspects_finds_all_that_is_hidden(seed):
+    pick = random.Random(seed)
+    for _ in range(100):
+        sheet, page, open_styles, wanted = "", "", [], {}
+        for number in range(30):
+            if open_styles and pick.random() < 0.4:
+                page += "</div>"
+                open_styles.pop()
+            else:
+                rule, inline = (";".join(pick.sample(STYLES, pick.randrange(2))) for _ in "ab")
+                sheet += f".c{number}{{{rule}}}"
+                page += f"<div class=c{number} style='{inline}'>"
+                open_styles.append(f"{rule};{inline}")
+            page += f" w{number} "
+            wanted[f"w{number}"] = is_readable(open_styles)
+        seen = render(f"<style>{sheet}</style>{page}")
+        found = dict.fromkeys(seen.hidden.split(), False) | dict.fromkeys(
+            seen.visible.split(), True
+        )
+        assert found == wanted, (sheet, page)
+
+
+@pytest.mark.parametrize("element", ["html", "body", "*"])
+def test_a_whole_page_can_be_hidden(element):
+    assert "hidden:secret" in html(f"<style>{element}{{display:none}}</style><p>secret")
+
+
+def test_quotes_keep_their_words_and_links_to_themselves():
+    tokens = html(
+        "own<span class='gmail_quote x'>ol<b>d</b><a href=//a.example>.</a>"
+        "<blockquote type=cite>ol<!-- -->der</blockquote></span>"
+    )
+    assert {"own", "quoted:old", "quoted:older"} <= set(tokens) and "link:example" not in tokens

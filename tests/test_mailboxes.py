@@ -10,6 +10,7 @@ from helpers import HAM, SPAM, counts, json_lines, maildir, mbox, needs, run, wr
 from synthetic import message, messages
 
 from spamnb import MailboxError
+from spamnb.mail.message import parse
 from spamnb.sources.flags import header_flags
 from spamnb.sources.roles import role_of_folder
 
@@ -342,7 +343,7 @@ def test_takeout_labels_are_decoded(spamnb, tmp_path):
     box = write(tmp_path / "All mail.mbox", mbox(mails))
     summary = spamnb.retrain(ham=box)
     assert (summary.new, len(summary.skipped)) == (2, 2)
-    assert [header_flags(mail).read for mail in mails[2:]] == [False, True]
+    assert [header_flags(parse(mail)).read for mail in mails[2:]] == [False, True]
 
 
 @pytest.mark.parametrize("names", [(".Work", ".Work.Old", ".Sent"), ("Work", "Work/Old", "A/Sent")])

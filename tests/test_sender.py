@@ -82,3 +82,72 @@ def test_only_the_receiving_servers_results_count(headers, result):
     results = {each for each in found if each.startswith(("spf", "dkim", "dmarc"))}
     assert results == ({f"spf={result}", f"dkim={result}"} if result else set())
     assert ("signer=same" in found) == (result != "fail")
+
+
+def received(*hops):
+    return "".join(f"Received: {hop}; Mon, 4 Jan 2027 10:00:00 +0000\n" for hop in hops)
+
+
+def named(server):
+    return f"Authentication-Results: {server}; spf=fail smtp.mailfrom=example.org\n"
+
+
+AT_MICROSOFT = received(
+    "from A1.prod.exchangelabs.com (2001:db8::1) by A2.prod.exchangelabs.com with HTTPS",
+    "from B1.namprd05.prod.outlook.com (2001:db8::2) by B2.outlook.office365.com (2001:db8::3)\n"
+    " with Microsoft SMTP Server id 15.20 via Frontend Transport",
+)
+INTO_MICROSOFT = received(
+    "from a.prod.outlook.com (192.0.2.1) by B1.mail.protection.outlook.com (10.0.0.1)",
+    "from laptop by a.example.org",
+)
+NAMELESS = "Authentication-Results: spf=fail (sender IP is 192.0.2.1)\n smtp.mailfrom=example.org\n"
+# The order and form of the headers that each puts on top of what it is given.
+PROVIDERS = {
+    "Microsoft": AT_MICROSOFT + NAMELESS + INTO_MICROSOFT,
+    "Microsoft, with its hops first": AT_MICROSOFT + INTO_MICROSOFT + NAMELESS,
+    "Gmail": received(
+        "by 2002:db8::1 with SMTP id a",
+        "from a.example.org (a.example.org. [192.0.2.1]) by mx.google.com with ESMTPS",
+    )
+    + named("mx.google.com"),
+    "Gmail, from Gmail": received(
+        "from mail-sor-f41.google.com (mail-sor-f41.google.com. [192.0.2.1]) by mx.google.com"
+    )
+    + named("mx.google.com"),
+    "Fastmail": received(
+        "from compute1.internal (compute1.nyi.internal [10.202.2.41]) by slot1 (Cyrus) with LMTPA",
+        "from mx4 ([10.202.2.203]) by compute1.internal (LMTPProxy)",
+        "from mx4.messagingengine.com (localhost [127.0.0.1]) by mailmx.nyi.internal (Postfix)",
+    )
+    + "Authentication-Results: mx4.messagingengine.com; x-ptr=pass\n"
+    + named("mx4.messagingengine.com")
+    + received("from a.example.org (a.example.org [192.0.2.1]) by mx4.messagingengine.com"),
+    "Yahoo": received("from 127.0.0.1\n by atlas1.free.mail.bf1.yahoo.com with HTTP")
+    + named("atlas1.free.mail.bf1.yahoo.com")
+    + received("from 192.0.2.1 (EHLO a.example.org) by 10.0.0.1 with SMTPs"),
+    "Postfix, with a milter above": named("mx.example.net") + BORDER,
+    "Postfix, with a milter below": BORDER + named("mx.example.net"),
+    "Exchange, greeted with its own name": named("mx.example.net")
+    + received("from mail.example.net (192.0.2.1) by mx.example.net (10.0.0.1)"),
+}
+FORGERIES = [
+    f"{hop}Authentication-Results: {name}spf=pass; dkim=pass; dmarc=pass\n"
+    for name in ("", "mx.google.com; ", "mx.example.net; ", "a.yahoo.com; ", "a.outlook.com; ")
+    for hop in ("", AT_MICROSOFT, BORDER)
+]
+
+
+def checks(headers):
+    found = relations(f"{headers}From: a@example.org")
+    return {each for each in found if each.startswith(("spf", "dkim", "dmarc"))}
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_each_providers_results_count_and_no_senders(provider):
+    for forged in ["", *FORGERIES]:
+        assert checks(PROVIDERS[provider] + forged) == {"spf=fail"}, forged
+
+
+def test_a_sender_cannot_pose_as_microsoft():
+    assert checks(BORDER + PROVIDERS["Microsoft"]) == checks(BORDER + NAMELESS) == set()

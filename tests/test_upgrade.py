@@ -57,6 +57,32 @@ def test_every_message_and_decision_is_kept(upgraded, tmp_path):
     assert counts(upgraded) == (41, 39) and upgraded.classify(message("ham", 100)).verdict == "spam"
 
 
+@pytest.mark.parametrize("kind", ["store", "export"])
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+def test_a_new_kind_of_word_counts_once_both_classes_were_read_for_it(spamnb, db, kind, version):
+    def with_logo(mail):
+        head, _, body = mail.partition(b"\n\n")
+        return head + b"\nContent-Type: text/html\n\n<img alt=logo>" + body
+
+    def share():
+        return next(
+            each.log_odds
+            for each in spamnb.explain(with_logo(SPAM).replace(b"<img", b"<img src=a")).words
+            if each.word == "alt:logo"
+        )
+
+    upgrade(db, kind, version)
+    for mail in messages("spam", 30, start=200):
+        spamnb.learn(with_logo(mail), "spam")
+    export = run("export").stdout
+    assert share() == 0 and export.count(b"\noutdated ") == 80 and spamnb.check() == []
+    run("import", "--replace", input=export)
+    assert share() == 0 and run("export").stdout == export
+    for mail in messages("ham", 30, start=300):
+        spamnb.learn(mail, "ham")
+    assert share() > 0
+
+
 def test_what_all_mail_has_does_not_become_a_sign_of_spam(upgraded):
     for mail in messages("spam", 60, start=200):
         upgraded.learn(mail, "spam")

@@ -14,6 +14,7 @@ from spamnb.cli.options import open_filter, scoring_options, store_options
 from spamnb.cli.process import fail
 from spamnb.engine.classifier import Result
 from spamnb.engine.delivery import or_unsure, stamped
+from spamnb.engine.inputs import Parsed
 from spamnb.errors import SpamnbError, describe
 from spamnb.filter import Filter
 from spamnb.mail.stream import read_message, read_stdin, remaining_chunks
@@ -40,20 +41,20 @@ def filter_command(spam_headers: bool, **options: Any) -> None:
     """
     opened: list[Filter] = []
 
-    def classify(message: bytes) -> Result:
+    def classify(message: Parsed) -> Result:
         opened.append(open_filter(options))
         return opened[0].classify(message)
 
-    head, result = _deliver(classify, spam_headers)
+    mail, result = _deliver(classify, spam_headers)
     if opened:  # the message is out by now
         with suppress(BaseException):
-            _in_time(lambda data: opened[0].recorder(data, result)(), head)
+            _in_time(lambda each: opened[0].recorder(each, result)(), mail)
 
 
 def deliver_unscored(error: Exception, spam_headers: bool) -> NoReturn:
     """Pass the message through although the command line is wrong."""
 
-    def refuse(message: bytes) -> Result:
+    def refuse(message: Parsed) -> Result:
         raise error
 
     if sys.stdin and sys.stdin.isatty():
@@ -62,14 +63,14 @@ def deliver_unscored(error: Exception, spam_headers: bool) -> NoReturn:
     sys.exit(0)
 
 
-def _deliver(classify: Callable[[bytes], Result], spam_headers: bool) -> tuple[bytes, Result]:
+def _deliver(classify: Callable[[Parsed], Result], spam_headers: bool) -> tuple[Parsed, Result]:
     try:
-        head = read_message(read_stdin)
-        result = or_unsure(lambda: _in_time(classify, head))
+        mail = Parsed(head := read_message(read_stdin))
+        result = or_unsure(lambda: _in_time(classify, mail))
         for piece in stamped(head, result, remaining_chunks(read_stdin, head), spam_headers):
             sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
-        return head, result
+        return mail, result
     except BaseException as error:
         with suppress(Exception):
             line = f"message not passed through: {describe(error)}"
@@ -78,7 +79,7 @@ def _deliver(classify: Callable[[bytes], Result], spam_headers: bool) -> tuple[b
         os._exit(_EXIT_TEMPORARY_FAILURE)
 
 
-def _in_time(work: Callable[[bytes], Value], message: bytes) -> Value:
+def _in_time(work: Callable[[Parsed], Value], message: Parsed) -> Value:
     def give_up(*_: object) -> None:
         raise SpamnbError(f"scoring took over {_SCORING_SECONDS} s")
 

@@ -7,7 +7,8 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from spamnb.engine.term_cache import TermCache
-from spamnb.features import Reading, kind_of
+from spamnb.features import Reading
+from spamnb.features.kinds import kind_of
 from spamnb.model import parameters
 from spamnb.model.counts import Parts, Scoring
 from spamnb.model.probability import logit, normalise
@@ -131,11 +132,11 @@ class Classifier:
         with self._lock:
             ((log_odds, chosen),) = self._scores(view, [reading])
             words, is_stretch = reading.features, False
-            if chosen == 0 and reading.hidden:
-                words = set(words).difference(reading.hidden)
+            if chosen == 0 and reading.unseen:
+                words = set(words).difference(reading.unseen)
             elif chosen is not None:
                 frame, stretches = reading.stretches()
-                words, is_stretch = frame | stretches[chosen - bool(reading.hidden)], True
+                words, is_stretch = frame | stretches[chosen - bool(reading.unseen)], True
             cache, counts = self._current_cache(view), dict(view.lookup(words))
             terms, (total,) = cache.scoring.terms(counts.items()), cache.sums(view, [words])
             shares, absent, prior = cache.scoring.breakdown(terms, total, log_odds)
@@ -181,8 +182,8 @@ class Classifier:
         cache.make_room(view, features)
 
         def parts(reading: Reading, whole: Terms) -> Parts:
-            if reading.hidden:
-                yield whole - cache.sums(view, [reading.hidden])[0], False
+            if reading.unseen:
+                yield whole - cache.sums(view, [reading.unseen])[0], False
             if reading.long_texts:
                 frame, stretches = reading.stretches()
                 framing, *sums = cache.sums(view, [frame, *stretches])

@@ -7,11 +7,10 @@ from contextlib import contextmanager
 
 from spamnb import log
 from spamnb.engine.classifier import SPAM_POINTS, Result, unsure
+from spamnb.engine.inputs import Parsed
 from spamnb.errors import describe, printable, without_paths
 from spamnb.mail import verdicts
-from spamnb.mail.enclosed import as_learnt
 from spamnb.mail.envelope import sender_and_subject
-from spamnb.mail.identity import digest
 from spamnb.mail.message import OWN_HEADER
 from spamnb.mail.stamp import stamp
 from spamnb.settings import Settings
@@ -34,7 +33,7 @@ def or_unsure(classify: Callable[[], Result]) -> Result:
 def recorder(
     history: Callable[[], History],
     settings: Settings,
-    data: bytes,
+    mail: Parsed,
     result: Result,
     account: str | None = None,
     action: str = DELIVERED,
@@ -43,12 +42,12 @@ def recorder(
     entry = None
     with _unrecorded_on_failure():
         if history().is_on and (os.path.exists(settings.db) or os.path.exists(settings.store)):
-            message = as_learnt(data)
+            message = mail.original
             sender, subject = sender_and_subject(message)
             said = (result.verdict, result.probability, result.reason and printable(result.reason))
             name = printable(message.headers.get("message-id", "").strip()[:_MESSAGE_ID_CHARS])
             done = (account, name or None, action)
-            entry = Delivery(time.time(), digest(message), sender, subject, *said, *done)
+            entry = Delivery(time.time(), mail.digest, sender, subject, *said, *done)
 
     def record() -> None:
         if entry:

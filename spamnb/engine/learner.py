@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from spamnb.engine import weighing
 from spamnb.engine.labels import Label, stands
+from spamnb.model.kinds import EDITION
 from spamnb.store.ledger import Dismissal, Entry, Origin
 from spamnb.store.session import Session
 from spamnb.store.waiting import Waiting
@@ -25,7 +26,7 @@ class Lesson(NamedTuple):
     decided: float
     arrived: float
     sender: str = ""
-    is_outdated: bool = False
+    edition: int = EDITION
 
     @property
     def label(self) -> Label:
@@ -68,7 +69,7 @@ def count(session: Session, lessons: Sequence[Lesson]) -> list[Outcome]:
         if entry and entry.is_spam == lesson.is_spam:
             outcomes.append("known")
             _confirm(session, entry, lesson)
-            if entry.is_outdated and not lesson.is_outdated:
+            if entry.edition < lesson.edition:
                 outdated[lesson.digest] = lesson
             continue
         outcomes.append("relabelled" if entry else "new")
@@ -86,8 +87,8 @@ def count(session: Session, lessons: Sequence[Lesson]) -> list[Outcome]:
 def add(session: Session, lessons: Collection[Lesson], weights: Iterable[int] = repeat(0)) -> None:
     """Count messages that aren't in the ledger."""
     entries = [
-        Entry(digest, is_spam, weight, origin, decided, arrived, (), is_outdated, sender)
-        for (digest, _, is_spam, origin, decided, arrived, sender, is_outdated), weight in zip(
+        Entry(digest, is_spam, weight, origin, decided, arrived, (), edition, sender)
+        for (digest, _, is_spam, origin, decided, arrived, sender, edition), weight in zip(
             lessons, weights, strict=False
         )
     ]
@@ -100,7 +101,7 @@ def refresh(session: Session, readings: Iterable[Read]) -> None:
     entries = list(filter(None, map(session.ledger.get, by_digest)))
     session.remove(entries)
     lessons = [
-        lesson_from(entry, read.words)._replace(sender=read.sender, is_outdated=False)
+        lesson_from(entry, read.words)._replace(sender=read.sender, edition=EDITION)
         for entry in entries
         for read in [by_digest[entry.digest]]
     ]
@@ -109,7 +110,7 @@ def refresh(session: Session, readings: Iterable[Read]) -> None:
 
 def lesson_from(entry: Entry, words: Collection[str]) -> Lesson:
     label = (entry.is_spam, entry.origin, entry.decided)
-    return Lesson(entry.digest, words, *label, entry.arrived, entry.sender, entry.is_outdated)
+    return Lesson(entry.digest, words, *label, entry.arrived, entry.sender, entry.edition)
 
 
 def dismiss(

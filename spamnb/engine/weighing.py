@@ -5,7 +5,7 @@ from itertools import chain, product, zip_longest
 
 from spamnb.batches import batched
 from spamnb.engine.classifier import weighted_model
-from spamnb.features import kind_of
+from spamnb.features.kinds import kind_of
 from spamnb.model.fitting import Fitter
 from spamnb.model.weighted import SURE
 from spamnb.store.session import Session

@@ -4,25 +4,24 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from spamnb import limits
-from spamnb.features.authentication import has_failed
-from spamnb.features.body import hidden_features, link_features, quoted_features, structure_features
+from spamnb.features.authentication import Authentication
+from spamnb.features.body import (
+    link_features,
+    quoted_features,
+    structure_features,
+    unseen_features,
+)
 from spamnb.features.headers import header_features
 from spamnb.features.sender import sender_features
-from spamnb.features.words import first_words, leading_and_closing_words, prefixed, punctuation
+from spamnb.features.words import Words, prefixed, punctuation
 from spamnb.mail.addresses import every_address, mailboxes, sole_address
 from spamnb.mail.message import Headers, Message
 from spamnb.mail.seal import SEAL_HEADER, Seal
 from spamnb.mail.shown import Body
-from spamnb.model.counts import ASIDE, CONTENT, RELATION, SUBJECT, Kind
 
 # The standard string with which people check that a filter is wired in.
 _GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 _SEAL_NAME, _DIGEST_CHARS = SEAL_HEADER.lower(), 30_000
-_KINDS = {
-    **dict.fromkeys(("link", "hidden", "mark", "stem"), CONTENT),
-    **dict.fromkeys(("relation", "shape"), RELATION),
-    "subject": SUBJECT,
-}
 
 
 class Reading(NamedTuple):
@@ -30,13 +29,13 @@ class Reading(NamedTuple):
 
     Ordinary words can be added to drown a message, so stretches of its `long_texts` are also scored
     alone, within the `frame` of features that say who sent it and how. So are all the features but
-    the `hidden` ones, which a sender can choose freely.
+    those that go `unseen`, which a sender can choose freely.
     """
 
     features: Collection[str]
     frame: Collection[str] = ()
-    long_texts: Sequence[str] = ()
-    hidden: Collection[str] = ()
+    long_texts: Sequence[Words] = ()
+    unseen: Collection[str] = ()
     # The From address, if there is just one and it hasn't failed authentication.
     sender: str = ""
     # Where there is no such address, all that From could be taken to name.
@@ -52,47 +51,42 @@ class Reading(NamedTuple):
         size, frame = limits.STRETCH_WORDS, _clipped(set(self.frame))
         return frame, [
             set(words[start : start + size]).difference(frame)
-            for words in self._words_in_stretches()
+            for words in (text.first(limits.TEXT_WORDS) for text in self.long_texts)
             for start in range(0, len(words), size)
         ]
-
-    def condensed(self) -> "Reading":
-        """Without the text that scoring would never reach."""
-        return self._replace(long_texts=list(map(" ".join, self._words_in_stretches())))
-
-    def _words_in_stretches(self) -> list[list[str]]:
-        return [first_words(text, limits.TEXT_WORDS) for text in self.long_texts]
 
 
 def read(message: Message) -> Reading:
     body, headers = Body(message), message.headers
-    words, closing = leading_and_closing_words(
-        body.own, limits.OPENING_WORDS + 1, limits.CLOSING_WORDS
-    )
+    own = Words(body.own)
+    words = own.first(limits.OPENING_WORDS + 1)
     # Short text drowns nothing. Hidden text can't help, but what is taken for it mustn't escape.
-    long_texts = [body.own] * (len(words) > limits.OPENING_WORDS)
-    long_texts += [body.hidden] * (len(body.hidden) > len(body.own))
-    words[limits.OPENING_WORDS :] = closing
+    long_texts = [own] if len(words) > limits.OPENING_WORDS else []
+    if len(body.hidden) > len(body.own):
+        long_texts.append(Words(body.hidden))
+    words[limits.OPENING_WORDS :] = own.last(limits.CLOSING_WORDS)
     frame = header_features(headers, body.charset) + link_features(body)
     if "content-type" in headers:
         frame += structure_features(body, words)
+    authentication = Authentication(message)
     if "from" in headers:
-        frame += sender_features(message, body)
-    hidden = _clipped(set(hidden_features(body)))
-    found = {*frame, *words, *hidden, *quoted_features(body)}
+        frame += sender_features(headers, body, authentication.results)
+    found = {*frame, *words, *quoted_features(body)}
     if headers:
         found.update(prefixed("mark:", punctuation(body.own, limits.MARKS)))
     found = _clipped(found)
+    unseen = _clipped(unseen_features(body)) - found
+    found |= unseen
     is_test = _GTUBE in body.own
     if "from" not in headers:
-        return Reading(found, hidden=hidden, is_test=is_test)
+        return Reading(found, unseen=unseen, is_test=is_test)
     sender = sole_address(headers["from"])
-    if sender and has_failed(message, sender):
+    if sender and authentication.has_failed(sender):
         sender = ""
     claimed = () if sender else every_address(headers["from"])
     is_to_self = bool(sender) and _is_recipient(sender, headers)
     frame, seal = frame if long_texts else [], _seal(headers, body)
-    return Reading(found, frame, long_texts, hidden, sender, claimed, is_test, is_to_self, seal)
+    return Reading(found, frame, long_texts, unseen, sender, claimed, is_test, is_to_self, seal)
 
 
 def read_text(text: str) -> Reading:
@@ -121,7 +115,3 @@ def _clipped(found: set[str]) -> set[str]:
     if max(map(len, found), default=0) > limits.FEATURE_CHARS:
         return {feature[: limits.FEATURE_CHARS] for feature in found}
     return found
-
-
-def kind_of(feature: str) -> Kind:
-    return _KINDS.get(feature.partition(":")[0], ASIDE) if ":" in feature else CONTENT

@@ -3,20 +3,62 @@
 import re
 
 from spamnb import limits
+from spamnb.batches import batched
 from spamnb.features.words import first_words, prefixed
+from spamnb.mail.links import unescaped
 from spamnb.mail.mime import Part
 from spamnb.mail.shown import Body
 
 _COMPARED_WORDS = 60
+# About as many as give enough words.
+_LINKS_AT_ONCE = 4
 # Honest alternatives share most of their words, and unrelated texts only the commonest.
 _ALIKE_SHARE = 0.5
 
 
 def link_features(body: Body) -> list[str]:
-    targets = dict.fromkeys([*(target for target, _ in body.links), *body.images])
+    words: list[str] = []
+    targets = [each for link in body.links for each in (link.target, link.wrapper) if each]
+    for some in batched(dict.fromkeys(targets + body.images), _LINKS_AT_ONCE):
+        words += first_words(" ".join(map(_as_words, some)), limits.LINK_WORDS - len(words))
+        if len(words) == limits.LINK_WORDS:
+            break
+    return prefixed("link:", words)
+
+
+def _as_words(address: str) -> str:
     # What a data: address holds is the picture itself, and says nothing as words.
-    shown = ["data" if each.lstrip()[:5].lower() == "data:" else each[:500] for each in targets]
-    return prefixed("link:", first_words(" ".join(shown), limits.LINK_WORDS))
+    return "data" if address.lstrip()[:5].lower() == "data:" else unescaped(address[:500])
+
+
+def unseen_features(body: Body) -> set[str]:
+    """Those that a sender can add without changing what most readers see."""
+    captions = alt_features(body) + filename_features(body)
+    return {*hidden_features(body), *invitation_features(body), *captions}
+
+
+def invitation_features(body: Body) -> list[str]:
+    if not body.invitation:
+        return []
+    return first_words(body.invitation, limits.INVITATION_WORDS, is_prose=True)
+
+
+def alt_features(body: Body) -> list[str]:
+    if not body.alt:
+        return []
+    return prefixed("alt:", first_words(" ".join(body.alt), limits.ALT_WORDS, is_prose=True))
+
+
+def filename_features(body: Body) -> list[str]:
+    if not (names := [part.filename for part in body.parts if part.filename and _is_listed(part)]):
+        return []
+    stems = " ".join(name.rpartition(".")[0] or name for name in names[: limits.FILENAME_WORDS])
+    return prefixed("filename:", first_words(stems, limits.FILENAME_WORDS, is_prose=True))
+
+
+def _is_listed(part: Part) -> bool:
+    """Among the message's attachments, unlike a picture within its page."""
+    return part.showing in ("inline", "attached")
 
 
 def hidden_features(body: Body) -> list[str]:

@@ -12,7 +12,7 @@ _BY_PREFIX = {
     **dict.fromkeys(
         "from reply-to sender return-path organization relation dkim-signature".split(), "sender"
     ),
-    **dict.fromkeys(("mark", "hidden", "quoted", "stem", "shape"), "text"),
+    **dict.fromkeys(("mark", "hidden", "quoted", "alt", "filename", "stem", "shape"), "text"),
     "subject": "subject",
     "link": "links",
 }

@@ -82,7 +82,7 @@ def header_features(headers: Headers, charset: str) -> list[str]:
 
 def _features(name: str, value: str) -> list[str]:
     budget = limits.ROUTE_WORDS if name == "received" else limits.HEADER_WORDS
-    words = first_words(_READERS[name](value), budget)
+    words = first_words(_READERS[name](value), budget, is_prose=name in ("subject", "from"))
     found = [f"header:{name}", *prefixed(f"{name}:", words)]
     if name == "subject":
         found += words

@@ -1,12 +1,15 @@
 """Normalising text beyond ASCII, so that every spelling of a word gives the same feature."""
 
 import re
-from operator import add, ne
+from operator import add
 from unicodedata import category, is_normalized, normalize
 
 import regex
 
+from spamnb.features.look_alikes import plain_letter, unmixed, without_stray_marks
+
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_BEYOND_ASCII = re.compile("([^\0-\x7f][^!-~]*+)")
 # Composing sorts each run of combining marks in quadratic time.
 _PILED_MARKS = regex.compile(r"(\p{M}{8})\p{M}+")
 # Thai, Lao, Tibetan, Myanmar, Khmer, Chinese, Japanese and Korean. Ranges are several times quicker
@@ -19,19 +22,6 @@ _UNDECODED_RUN = re.compile(r"(\\x[0-9a-f]{2}(?:\\x[0-9a-f]{2}){3,})")
 _REMEMBERED_CHARACTERS = 30_000
 
 
-# Cyrillic, Greek and Armenian letters, over the Latin ones that they can't be told from.
-_LOOK_ALIKES = (
-    ("АВЕКМНОРСТХУЅІЈԚԜаеорсухѕіјһԁԛԝӏ", "ABEKMHOPCTXYSIJQWaeopcyxsijhdqwl"),
-    ("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧαικνορυ", "ABEZHIKMNOPTYXaikvopu"),
-    ("ՕՍօոսհց", "OUonuhg"),
-)
-_TO_LATIN = str.maketrans(*map("".join, zip(*_LOOK_ALIKES, strict=True)))
-_FROM_LATIN = [str.maketrans(latin, other) for other, latin in _LOOK_ALIKES]
-_SCRIPTS = [regex.compile(rf"\p{{{name}}}+") for name in ("Latin", "Cyrillic", "Greek", "Armenian")]
-_OTHER = "\u0370-\u058f"
-_MIXTURE = re.compile(f"[{_OTHER}](?:[a-zA-Z]|(?<=[a-zA-Z].))")
-
-
 class _Folding(dict[int, str]):
     """A str.translate table that works out each character when it is first met."""
 
@@ -39,7 +29,8 @@ class _Folding(dict[int, str]):
         if len(self) > _REMEMBERED_CHARACTERS:
             self.clear()
         folded = normalize("NFKC", normalize("NFKC", chr(code)).casefold())
-        self[code] = spaced = "".join(map(_spaced_character, _INVISIBLE.sub("", folded)))
+        letters = map(plain_letter, _INVISIBLE.sub("", folded))
+        self[code] = spaced = "".join(map(_spaced_character, letters))
         return spaced
 
 
@@ -49,10 +40,13 @@ _FOLDING = _Folding()
 def normalise(text: str) -> str:
     """Fold case, width and accents' forms, drop invisible characters, and space out words."""
     if not text.isascii():
-        text = _without_look_alikes(text).translate(_FOLDING)
+        pieces = _BEYOND_ASCII.split(unmixed(text).lower())
+        pieces[1::2] = [run.translate(_FOLDING) for run in pieces[1::2]]
+        text = "".join(pieces)
+    if not text.isascii():
+        text = without_stray_marks(text)
         if not is_normalized("NFC", text):
             text = normalize("NFC", _PILED_MARKS.sub(r"\1", text))
-    if not text.isascii():
         pieces = _UNSPACED_RUN.split(text)
         pieces[1::2] = [" ".join(map(add, run, run[1:])) or run for run in pieces[1::2]]
         text = " ".join(pieces)
@@ -61,24 +55,6 @@ def normalise(text: str) -> str:
         pieces[1::2] = [" ".join(re.findall(".{4,8}", run)) for run in pieces[1::2]]
         text = " ".join(pieces)
     return text
-
-
-def _without_look_alikes(text: str) -> str:
-    if not _MIXTURE.search(text):
-        return text
-    return re.sub(r"[^\W\d_]++", lambda word: _in_one_script(word[0]), text)
-
-
-def _in_one_script(word: str) -> str:
-    """A word that mixes scripts, in whichever one can spell it with the fewest changes."""
-    if not _MIXTURE.search(word):
-        return word
-    spellings = [
-        spelling
-        for table, script in zip([_TO_LATIN, *_FROM_LATIN], _SCRIPTS, strict=True)
-        if script.fullmatch(spelling := word.translate(table))
-    ]
-    return min(spellings, key=lambda spelling: sum(map(ne, spelling, word)), default=word)
 
 
 def _spaced_character(character: str) -> str:

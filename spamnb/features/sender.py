@@ -3,10 +3,9 @@
 import re
 
 from spamnb import limits
-from spamnb.features.authentication import authentication_results
 from spamnb.features.domains import registered_domain
 from spamnb.mail.addresses import first_mailbox
-from spamnb.mail.message import Headers, Message
+from spamnb.mail.message import Headers
 from spamnb.mail.shown import Body
 
 _DOMAIN = re.compile(r"@([\w.-]{1,255}+)")
@@ -16,15 +15,14 @@ _NAMED_HOST = re.compile(r"(?:https?://|www\.|@)((?:[\w-]{1,63}+\.){1,8}[a-z]{2,
 _BESIDE_FROM = ("return-path", "message-id", "reply-to")
 
 
-def sender_features(message: Message, body: Body) -> list[str]:
-    headers = message.headers
+def sender_features(headers: Headers, body: Body, results: dict[str, str]) -> list[str]:
+    """`results` are those of the receiving server's checks."""
     name, address = first_mailbox(headers.get("from", ""))
     domain = registered_domain(address.rpartition("@")[2])
-    results = authentication_results(message)
     signers = _SIGNER.findall(headers.get("dkim-signature", "")[: limits.ROUTE_CHARS].lower())
     if results.get("dkim", "pass") != "pass":  # anyone can write a signature that doesn't verify
         signers = []
-    hosts = [_LINK_HOST.match(target[:1000].lower()) for target, _ in body.links]
+    hosts = [_LINK_HOST.match(link.target[:1000].lower()) for link in body.links]
     linked = {host[2] for host in hosts if host}
     relations = {
         "signer": _relation(domain, signers),
@@ -43,9 +41,9 @@ def sender_features(message: Message, body: Body) -> list[str]:
     if headers.get("subject", "").lstrip()[:3].lower() == "re:":
         is_reply = "in-reply-to" in headers or "references" in headers
         found.append(f"relation:reply={'threaded' if is_reply else 'unthreaded'}")
-    for host, (_, text) in zip(hosts, body.links, strict=True):
+    for host, link in zip(hosts, body.links, strict=True):
         if host:
-            found += _link_oddities(host, text)
+            found += _link_oddities(host, link.text)
     return found
 
 

@@ -4,7 +4,7 @@ import re
 from unicodedata import normalize
 
 from spamnb import limits
-from spamnb.features.words import leading_and_closing_words, prefixed, punctuation
+from spamnb.features.words import Words, prefixed, punctuation
 
 # Taking every piece of a word ranks worse, since long words then outvote the rest.
 _STEM_CHARS = 4
@@ -18,7 +18,8 @@ _CURRENCY = re.compile(r"[$¢-¥₠-⃀]")
 
 def text_features(text: str) -> set[str]:
     text = normalize("NFC", text[: limits.PLAIN_TEXT_BYTES]).strip().replace("\r\n", "\n")
-    opening, closing = leading_and_closing_words(text, limits.OPENING_WORDS, limits.CLOSING_WORDS)
+    words = Words(text)
+    opening, closing = words.first(limits.OPENING_WORDS), words.last(limits.CLOSING_WORDS)
     found = {*opening, *closing, *prefixed("mark:", punctuation(text, limits.MARKS))}
     found.update([f"stem:{word[:_STEM_CHARS]}" for word in opening if len(word) >= _STEM_CHARS])
     found.update(prefixed("shape:", _shapes(text[:_SHAPED_CHARS])))

@@ -12,31 +12,53 @@ _KEEP_MARKS = bytes(b if chr(b) in string.punctuation else ord(" ") for b in ran
 _MARK = itemgetter(slice(3))
 _MARKED_TEXT_CHARS = 1500
 # Long text is read in pieces, cut between words, until it has given enough.
-_PIECE_CHARS = 500
+_PIECE_CHARS, _WORD_CHARS = 400, 6
+_LEAST_WORDS = 40
 # A longer run without a space is cut wherever it reaches this length.
 _RUN_CHARS = 2000
-_GAP = re.compile(r"[ \n]|\Z")
+# Not beside a single letter, which may belong to a word that is spaced out.
+_GAP = re.compile(r"[ \n](?<![^a-z].[ \n])|\Z", re.I | re.S)
+# Four letters or more with the same gap between them. Real text has shorter runs.
+_SPACED_OUT = r"(?<![^\W_])(?<!\w')[^\W\d_]([\W_]{1,3})[^\W\d_](?:\1[^\W\d_]){2,}(?![^\W_])"
+_FOUR_SINGLES = re.compile(r" [^ 0-9] ++[^ 0-9] ++[^ 0-9] ++[^ 0-9] ")
 
 
-def first_words(text: str, count: int) -> list[str]:
+class Words:
+    """A text's words. Each is split off once, and only when it is asked for."""
+
+    def __init__(self, text: str, is_prose: bool = True) -> None:
+        self._text, self._is_prose = text, is_prose
+        self._words: list[str] = []
+        self._position = 0
+
+    def first(self, count: int) -> list[str]:
+        text = self._text
+        while self._position < len(text) and len(self._words) < count:
+            cut = self._position + _WORD_CHARS * max(count - len(self._words), _LEAST_WORDS)
+            gap = _GAP.search(text, cut, cut + _RUN_CHARS)
+            assert gap
+            self._words += _words(text[self._position : gap.end()], self._is_prose)
+            self._position = gap.end()
+        return self._words[:count]
+
+    def last(self, count: int) -> list[str]:
+        text, last = self._text, list[str]()
+        end = len(text)
+        while end > self._position and len(last) < count:
+            cut = max(self._position, end - _PIECE_CHARS)
+            start = max(self._position, cut - _RUN_CHARS)
+            start = max(text.rfind(" ", start, cut), start)
+            start = max(text.rfind("\n", start, cut), start)
+            last[:0] = _words(text[start:end], self._is_prose)
+            end = start
+        return (self._words[-count:] + last)[-count:]
+
+
+def first_words(text: str, count: int, is_prose: bool = False) -> list[str]:
+    """In prose, letters that are spaced out are joined up again."""
     if len(text) <= _PIECE_CHARS:
-        return _words(text)[:count]
-    return _read_forwards(text, count)[0][:count]
-
-
-def leading_and_closing_words(text: str, leading: int, closing: int) -> tuple[list[str], list[str]]:
-    """Words from both ends of the text, so that padding one end can't hide all of it."""
-    words, position = _read_forwards(text, leading)
-    last: list[str] = []
-    end = len(text)
-    while end > position and len(last) < closing:
-        cut = max(position, end - _PIECE_CHARS)
-        start = max(position, cut - _RUN_CHARS)
-        start = max(text.rfind(" ", start, cut), start)
-        start = max(text.rfind("\n", start, cut), start)
-        last[:0] = _words(text[start:end])
-        end = start
-    return words[:leading], (words[-closing:] + last)[-closing:]
+        return _words(text, is_prose)[:count]
+    return Words(text, is_prose).first(count)
 
 
 def punctuation(text: str, count: int) -> list[str]:
@@ -56,22 +78,19 @@ def prefixed(prefix: str, words: list[str]) -> list[str]:
     return [prefix + word for word in words]
 
 
-def _read_forwards(text: str, count: int) -> tuple[list[str], int]:
-    """At least `count` words if there are so many, and where reading stopped."""
-    words: list[str] = []
-    position = 0
-    while position < len(text) and len(words) < count:
-        gap = _GAP.search(text, position + _PIECE_CHARS, position + _PIECE_CHARS + _RUN_CHARS)
-        assert gap
-        words += _words(text[position : gap.end()])
-        position = gap.end()
-    return words, position
-
-
-def _words(text: str) -> list[str]:
+def _words(text: str, is_prose: bool) -> list[str]:
     if not text.isascii() or "\\x" in text:
         # Loaded here because most mail is ASCII, and `regex` is slow to import.
         import spamnb.features.scripts as scripts
 
         text = scripts.normalise(text)
-    return text.encode().translate(_KEEP_WORDS).decode().split()
+    spaced = text.encode().translate(_KEEP_WORDS).decode()
+    if is_prose and _has_spaced_letters(spaced):
+        text = re.sub(_SPACED_OUT, lambda run: run[0].replace(run[1], ""), text.replace("\r", ""))
+        spaced = text.encode().translate(_KEEP_WORDS).decode()
+    return spaced.split()
+
+
+def _has_spaced_letters(spaced: str) -> bool:
+    """A quick first test, once all gaps are spaces."""
+    return bool(_FOUR_SINGLES.search(f" {spaced} "))

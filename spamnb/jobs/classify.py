@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from spamnb.engine.classifier import Result
-from spamnb.engine.inputs import reading_of
+from spamnb.engine.inputs import Parsed
 from spamnb.engine.scorer import Scorer
 from spamnb.settings import IN_MEMORY, Settings
 from spamnb.sources.folders import Skipped
@@ -26,7 +26,7 @@ def classify_paths(
 
 
 def _classify(scorer: Scorer, mails: list[Mail]) -> list[Result]:
-    results = scorer.classify_many(reading_of(mail.data) for mail in mails)
+    results = scorer.classify_many(Parsed(mail.data, mail.message).reading for mail in mails)
     return [Result(*each[:-1], mail.source) for each, mail in zip(results, mails, strict=True)]
 
 

@@ -11,7 +11,7 @@ from spamnb.engine.learner import Lesson
 from spamnb.errors import SettingsError
 from spamnb.features import Reading, read
 from spamnb.features.lexicon import Lexicon
-from spamnb.mail.enclosed import as_learnt
+from spamnb.mail.enclosed import original
 from spamnb.mail.identity import digest
 from spamnb.mail.message import Message
 from spamnb.mail.seal import Seal
@@ -72,7 +72,7 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 def prepare(mails: list[Mail]) -> list[Prepared]:
     lexicon = Lexicon()
-    return [prepared(each, as_learnt(each.data), lexicon) for each in mails]
+    return [prepared(each, original(each.message), lexicon) for each in mails]
 
 
 def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skipped]]:
@@ -95,13 +95,13 @@ def trace_of(message: Message) -> int:
 
 def prepared(mail: Mail, message: Message, lexicon: Lexicon, in_full: bool = False) -> Prepared:
     """`in_full` adds what it takes to score the message."""
-    reading, mark, rest = read(message), delivery_mark(mail.data), None
+    reading, mark, rest = read(message), delivery_mark(mail.message), None
     trace = trace_of(message)
     if in_full:
-        rest = reading.condensed()._replace(features=(), frame=lexicon.pack(reading.frame))
+        rest = reading._replace(features=(), frame=lexicon.pack(reading.frame))
     words = lexicon.pack(reading.features)
     return Prepared(
-        mail._replace(data=b""),
+        mail.with_data(b""),
         len(mail.data),
         digest(message),
         words,

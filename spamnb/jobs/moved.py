@@ -1,8 +1,7 @@
 """What one move, as a mail server reports it, says about a message."""
 
+from spamnb.engine.inputs import Parsed
 from spamnb.jobs.follow.policy import meaning_of_move
-from spamnb.mail.enclosed import as_learnt
-from spamnb.mail.identity import digest
 from spamnb.mail.verdicts import delivery_mark
 from spamnb.sources.roles import role_of_folder
 from spamnb.store.sightings import Role
@@ -12,14 +11,14 @@ from spamnb.store.store import Store
 _ROLES = {None: Role.HAM, "not junk": Role.HAM, "junk": Role.SPAM, "unsure": Role.UNSURE}
 
 
-def label_for_move(store: Store, data: bytes, to: str, source: str | None) -> str | None:
+def label_for_move(store: Store, mail: Parsed, to: str, source: str | None) -> str | None:
     """Without a `source`, mail that was called or learnt as spam is taken to come from Junk."""
     target = _ROLES.get(role_of_folder(to), Role.TRASH)
     if source is not None:
         origin = _ROLES.get(role_of_folder(source), Role.TRASH)
     else:
         with store.reading() as session:
-            entry = session.ledger.get(digest(as_learnt(data)))
-        origin = Role(entry.is_spam if entry else delivery_mark(data) == "spam")
+            entry = session.ledger.get(mail.digest)
+        origin = Role(entry.is_spam if entry else delivery_mark(mail.message) == "spam")
     is_spam = meaning_of_move(origin, target)
     return None if is_spam is None else "spam" if is_spam else "ham"

@@ -8,7 +8,7 @@ from spamnb.jobs.labelled import batches
 from spamnb.jobs.summary import Summary
 from spamnb.mail.addresses import mailboxes
 from spamnb.mail.automatic import is_automatic
-from spamnb.mail.message import Message, parse
+from spamnb.mail.message import Message
 from spamnb.sources.folders import Skipped
 from spamnb.sources.pipeline import map_mail, sources_under
 from spamnb.sources.reader import Mail
@@ -54,7 +54,7 @@ def _learn(store: Store, items: Iterable[tuple[Copy | None, Item]], summary: Sum
 
 
 def _addresses(mails: list[Mail]) -> list[_Addresses]:
-    return [_addresses_in(parse(mail.data)) for mail in mails]
+    return [_addresses_in(mail.message) for mail in mails]
 
 
 def _addresses_in(message: Message) -> _Addresses:

@@ -12,7 +12,7 @@ from spamnb.engine.learner import Lesson
 from spamnb.engine.weighing import settle
 from spamnb.jobs.labelled import Prepared, batches, labelled_folders, prepare
 from spamnb.jobs.summary import Summary
-from spamnb.mail.enclosed import as_learnt
+from spamnb.mail.enclosed import original
 from spamnb.mail.identity import digest
 from spamnb.settings import Settings
 from spamnb.sources.folders import Skipped
@@ -141,7 +141,7 @@ def _from_folder(
 
 
 def _digests(mails: list[Mail]) -> list[bytes]:
-    return [digest(as_learnt(mail.data)) for mail in mails]
+    return [digest(original(mail.message)) for mail in mails]
 
 
 def _found(

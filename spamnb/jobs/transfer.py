@@ -35,11 +35,13 @@ def export_model(store: Store, out: TextIO) -> None:
         training = f"{session.trained_at or 0} {session.unfitted}"
         # A store that no writer has migrated yet leaves it to `import` to find the senders.
         has_senders = schema.format_of(session.connection, store.path) >= schema.FIRST_WITH_SENDERS
-        out.write(f"{_NAME} {_FORMAT if has_senders else 2}\ntraining {training}\n")
+        version = _FORMAT if has_senders else 2
+        out.write(f"{_NAME} {version}\ntraining {training}\n")
         for entry, words in Spelling(session.connection).of(session.ledger):
             digest = entry.digest.hex()
-            if entry.is_outdated:
-                out.write(f"outdated {digest}\n")
+            if entry.edition != version:
+                number = f" {entry.edition}" if entry.edition > 1 else ""
+                out.write(f"outdated {digest}{number}\n")
             if entry.is_doubted:
                 out.write(f"doubted {digest}\n")
             if entry.sender:
@@ -117,7 +119,7 @@ def _lines(source: TextIO) -> Iterator[tuple[int, str]]:
 class _Reader:
     def __init__(self, version: int) -> None:
         self._version = version
-        self._outdated = b""
+        self._editions: dict[bytes, int] = {}
         self._senders: dict[bytes, str] = {}
         self._doubted: list[bytes] = []
         self._lexicon = Lexicon()
@@ -151,12 +153,12 @@ class _Reader:
                     raise ValueError("this message has come before")
                 if max(map(len, words), default=0) > limits.FEATURE_CHARS:
                     raise ValueError("a word that is too long")
-                is_outdated = self._version == 1 or digest == self._outdated
+                edition = self._editions.pop(digest, self._version)
                 times = _real(decided), _real(arrived)
                 packed = self._lexicon.pack(set(words))
                 sender = self._senders.pop(digest, "")
                 lesson = Lesson(
-                    digest, packed, label == "spam", _origin(origin), *times, sender, is_outdated
+                    digest, packed, label == "spam", _origin(origin), *times, sender, edition
                 )
                 messages[digest] = lesson, _whole(weight)
             case ["dismissed", name, decided]:
@@ -177,7 +179,9 @@ class _Reader:
             case ["doubted", name]:
                 self._doubted.append(_digest(name))
             case ["outdated", name]:
-                self._outdated = _digest(name)
+                self._editions = {_digest(name): 1}
+            case ["outdated", name, edition] if 0 < _whole(edition) < self._version:
+                self._editions = {_digest(name): int(edition)}
             case ["training", trained_at, unfitted, *_]:
                 session.trained_at, self._unfitted = (
                     _real(trained_at) or None,

@@ -1,134 +1,167 @@
-"""How each element's text looks, once styles have been inherited."""
+"""What styles, sheets and old-fashioned attributes do to a page's elements."""
 
-from functools import cache
-from itertools import repeat
-from operator import sub
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
+from itertools import compress
+from typing import Any
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from spamnb import limits
-from spamnb.mail.css import DEFAULT_FONT_PIXELS, FAINT, Colour, effects
+from spamnb.mail.css import BLOCK, INLINE, MAY_HIDE, Effects, concerns_of, effects
 from spamnb.mail.html_limits import RENAMED
-from spamnb.mail.stylesheets import Keys, style_sheet
+from spamnb.mail.stylesheets import Keys, keys_of, style_sheet
 
-_TINY_PIXELS = 3
-_BLOCKS = frozenset(
-    """address article aside blockquote body button caption center dd details div dl dt fieldset
-    figcaption figure footer form h1 h2 h3 h4 h5 h6 header li main nav ol option p pre section
-    select summary table td textarea th tr ul""".split()
-)
 # What browsers do before any style applies.
+_ALWAYS_BLOCKS = frozenset(("html", "head", "body", "br", "hr", "img", "input"))
+_BLOCKS = _ALWAYS_BLOCKS.union(
+    """address article aside blockquote button caption center dd details div dl dt fieldset
+    figcaption figure footer form h1 h2 h3 h4 h5 h6 header li main nav ol option p pre section
+    select summary table tbody td text textarea th tr ul""".split()
+)
+_CLOSED = "audio datalist dialog iframe noembed noframes rp video".split()
 _BUILT_IN = {
-    **dict.fromkeys(
-        "audio datalist dialog iframe noembed noframes rp video".split(), "display:none;"
-    ),
+    **dict.fromkeys(_CLOSED, "display:none;"),
     "a": "color:#00e;",
     "details": "visibility:hidden;",
     "summary": "visibility:visible;",
 }
-_QUOTE_CLASSES = ("gmail_quote", "yahoo_quoted", "moz-forward-container", "protonmail_quote")
-# With `style` and `class`, these are all the attributes that are read.
-_RARER_ATTRIBUTES = frozenset("background bgcolor color hidden id open size text type".split())
-
-
-class Look(NamedTuple):
-    """How an element's own text appears. `above` holds what rules ask of ancestors."""
-
-    is_gone: bool = False
-    is_visible: bool = True
-    font: float = DEFAULT_FONT_PIXELS
-    colour: Colour = (0, 0, 0, 1)
-    background: Colour = (1, 1, 1, 1)
-    is_readable: bool = True
-    is_quoted: bool = False
-    above: Keys = frozenset()
-
-    @property
-    def is_own(self) -> bool:
-        return self.is_visible and not self.is_gone and not self.is_quoted
-
-
-# A memo for the children of one look. From an element's tag and attributes, it gives the element's
-# look, the memo for that look, and whether the element is a block.
-_Memo = dict[object, tuple[Look, Any, bool]]
+_CONCEALING_TAGS = frozenset((*_CLOSED, "details"))
+_COLOURED_TAGS = frozenset(("body", "font", RENAMED + "font"))
+_QUOTE_CLASSES = {"gmail_quote", "yahoo_quoted", "moz-forward-container", "protonmail_quote"}
+_OLD_ATTRIBUTES = frozenset("background bgcolor color hidden open size text".split())
 
 
 class Cascade:
-    """Works only on elements that hold something. Pages repeat themselves, so results are kept."""
+    """An element's styles are worked out only when they are asked for."""
 
-    def __init__(self, document: LexborNode, sheet: str) -> None:
-        self._match = cache(style_sheet(sheet).match) if sheet else None
-        self._memos: dict[Look, _Memo] = {Look(): {}}
-        self._known = {document.mem_id: (Look(), 0, self._memos[Look()])}
+    def __init__(self, tree: LexborHTMLParser) -> None:
+        assert tree.root
+        self._css, self._nodes = tree.css, list(tree.root.traverse())
+        self._tags = [each.tag for each in self._nodes]
+        self._tag_set = set(self._tags)
+        # Within <svg> and <math> these can nest, and each would repeat the text of all below it.
+        styles = (each for each in self.tagged({"style"}) if each.attrs.get("media") != "print")
+        sheet = "".join([each.text(deep=False) for each in styles])
+        self._sheet = style_sheet(sheet) if sheet else None
+        self._by_class: defaultdict[str | None, list[LexborNode]] = defaultdict(list)
+        for each in self._css("[class]"):
+            self._by_class[each.attrs["class"]].append(each)
+        self._own: dict[int, Effects] = {}
+        self._matched: dict[object, str] = {}
+        self._above: dict[int, Keys] = {}
+        # Whether it is a block, for each element that a style has made other than its tag would.
+        self._displayed: dict[int, bool] = {}
 
-    def close(self) -> None:
-        """The memos refer to each other, so they would linger until a garbage collection."""
-        for memo in self._memos.values():
-            memo.clear()
+    def tagged(self, tags: Set[str]) -> list[LexborNode]:
+        if self._tag_set.isdisjoint(tags):
+            return []
+        return list(compress(self._nodes, map(tags.__contains__, self._tags)))
 
-    def of(self, node: Any) -> tuple[Look, int]:
-        """An element's look, and a number that stands for the block that it lies in."""
-        known, unknown = self._known, []
-        while (found := known.get(node.mem_id)) is None:
+    def suspects(self) -> Iterable[LexborNode]:
+        """The few elements that could hide text, or join or part words."""
+        found = self.tagged(_CONCEALING_TAGS)
+        for each in self._css("[style]"):
+            concerns = concerns_of(each.attrs["style"] or "")
+            if concerns and _is_concerned(each, concerns):
+                found.append(each)
+        for each in self._css("[hidden],[bgcolor]") + self.tagged(_COLOURED_TAGS):
+            if concerns_of(_implied(_tag(each), each.attributes)):
+                found.append(each)
+        if self._sheet and self._sheet.concerns:
+            for elements, concerns in self._named_by(self._sheet.concerns):
+                found += [each for each in elements if _is_concerned(each, concerns)]
+        return {each.mem_id: each for each in found}.values()
+
+    def _named_by(self, keys: dict[str, int]) -> Iterator[tuple[list[LexborNode], int]]:
+        """The elements that have one of a sheet's keys, with what its rules could do to them."""
+        if "*" in keys:
+            yield self._css("*"), keys["*"]
+        if tags := {tag for tag in self._tag_set if tag and tag.removeprefix(RENAMED) in keys}:
+            yield from (([each], keys[_tag(each)]) for each in self.tagged(tags))
+        for classes, elements in self._by_class.items():
+            yield from ((elements, keys[key]) for key in keys_of(classes, None) if key in keys)
+        for each in self._css("[id]"):
+            yield from (([each], keys[key]) for key in keys_of(None, each.id) if key in keys)
+
+    def quotes(self) -> list[LexborNode]:
+        found = [each for each in self.tagged({"blockquote"}) if each.attrs.get("type") == "cite"]
+        for classes, elements in self._by_class.items():
+            if classes and not _QUOTE_CLASSES.isdisjoint(classes.split()):
+                found += elements
+        by_id = {each.mem_id: each for each in found if each.tag not in _ALWAYS_BLOCKS}
+        self._displayed |= dict.fromkeys(by_id, True)
+        return list(by_id.values())
+
+    def inline(self) -> list[LexborNode]:
+        """The elements and comments that don't break a line, once the others have been found."""
+        nodes = zip(self._nodes, self._tags, strict=True)
+        if not (displayed := self._displayed):
+            return [each for each, tag in nodes if tag not in _BLOCKS]
+        return [each for each, tag in nodes if not displayed.get(each.mem_id, tag in _BLOCKS)]
+
+    def own(self, element: LexborNode) -> Effects:
+        """Its own effects, without what it inherits."""
+        if (found := self._own.get(element.mem_id)) is None:
+            tag, attributes = _tag(element), element.attributes
+            declarations = _implied(tag, attributes) + self._from_sheet(element, tag, attributes)
+            declarations += attributes.get("style") or ""
+            found = self._own[element.mem_id] = effects(declarations)
+            if found.is_block not in (None, tag in _BLOCKS) and tag not in _ALWAYS_BLOCKS:
+                self._displayed[element.mem_id] = bool(found.is_block)
+        return found
+
+    def _from_sheet(self, element: LexborNode, tag: str, attributes: dict[str, Any]) -> str:
+        if not self._sheet:
+            return ""
+        keys = (*keys_of(attributes.get("class"), attributes.get("id")), tag, "*")
+        is_nested = not self._sheet.nested_keys.isdisjoint(keys)
+        key = (keys, self._keys_above(element) if is_nested else frozenset[str]())
+        if (declarations := self._matched.get(key)) is None:
+            declarations = self._matched[key] = self._sheet.match(*key)
+        return declarations
+
+    def _keys_above(self, element: LexborNode) -> Keys:
+        """Those of its ancestors' keys that rules ask for."""
+        assert self._sheet
+        unknown, node = [], element.parent
+        while node and node.is_element_node and node.mem_id not in self._above:
             unknown.append(node)
             node = node.parent
-        look, block, memo = found
+        above = self._above.get(node.mem_id if node else 0, frozenset())
         for node in reversed(unknown):
-            attributes = node.attributes
-            key: Any = (node.tag, attributes.get("style"), attributes.get("class"))
-            if not _RARER_ATTRIBUTES.isdisjoint(attributes):
-                key = (key, *map(attributes.get, _RARER_ATTRIBUTES, repeat(False)))
-            if (step := memo.get(key)) is None:
-                own, is_block = self._inherited(look, node.tag.removeprefix(RENAMED), attributes)
-                below = memo if own is look else self._memos.setdefault(own, {})
-                step = memo[key] = own, below, is_block
-            look, memo, is_block = step
-            if is_block:
-                block = node.mem_id
-            known[node.mem_id] = look, block, memo
-        return look, block
+            keys = (_tag(node), *keys_of(node.attrs.get("class"), node.id))
+            asked = self._sheet.asked_of_ancestors.intersection(keys)
+            if not asked <= above and len(above) < limits.CLASSES:
+                above |= asked
+            self._above[node.mem_id] = above
+        return above
 
-    def _inherited(self, parent: Look, tag: str, attributes: dict[str, Any]) -> tuple[Look, bool]:
-        is_gone, is_visible, font, colour, background, is_readable, is_quoted, above = parent
-        if is_gone:
-            return parent, False
-        declarations, classes = _implied(tag, attributes), attributes.get("class")
-        if self._match:
-            from_sheet, above = self._match(tag, classes, attributes.get("id"), above)
-            declarations += from_sheet
-        if tag == "blockquote" or classes:
-            is_quoted = is_quoted or attributes.get("type") == "cite" or classes in _QUOTE_CLASSES
-        is_block = tag in _BLOCKS
-        if declarations := declarations + (attributes.get("style") or ""):
-            own = effects(declarations[: limits.STYLE_CHARS])
-            is_gone = own.is_gone
-            is_block = is_block if own.is_block is None else own.is_block
-            is_visible = is_visible if own.is_visible is None else own.is_visible
-            colour = colour if own.colour is None else own.colour
-            background = background if own.background is None else own.background
-            if own.font:
-                font = own.font[0] * (font if own.font[1] else 1)
-        look = (is_gone, is_visible, font, colour, background, is_readable, is_quoted, above)
-        if look == parent:
-            return parent, is_block
-        is_readable = is_visible and not is_gone and font >= _TINY_PIXELS
-        if is_readable and colour:
-            contrast = max(map(abs, map(sub, colour[:3], background)), default=1)
-            is_readable = contrast * colour[3] >= FAINT
-        return Look(*look[:5], is_readable, is_quoted, above), is_block
+
+def _is_concerned(element: LexborNode, concerns: int) -> bool:
+    if concerns & MAY_HIDE:
+        return True
+    tag = element.tag
+    return tag not in _ALWAYS_BLOCKS and bool(concerns & (INLINE if tag in _BLOCKS else BLOCK))
+
+
+def _tag(element: LexborNode) -> str:
+    return (element.tag or "").removeprefix(RENAMED)
 
 
 def _implied(tag: str, attributes: dict[str, str | None]) -> str:
-    """The styles that old-fashioned attributes stand for."""
+    """The styles that a tag and its old-fashioned attributes stand for."""
     implied = "" if "open" in attributes else _BUILT_IN.get(tag, "")
+    if _OLD_ATTRIBUTES.isdisjoint(attributes):
+        return implied
     if "hidden" in attributes:
         implied += "display:none;"
     if "bgcolor" in attributes:
         implied += f"background:{attributes['bgcolor']};"
     if attributes.get("background"):
         implied += "background:url();"
-    if tag == "font" or tag == "body":
+    if tag in ("font", "body"):
         implied += f"color:{attributes.get('color' if tag == 'font' else 'text') or ''};"
-        implied += "font-size:medium;" * ("size" in attributes)
+        if "size" in attributes:
+            implied += "font-size:medium;"
     return implied

@@ -1,74 +1,176 @@
 """The few things that CSS says about whether text can be seen."""
 
 import re
+from operator import sub
 from typing import NamedTuple
 
+from spamnb import limits
 from spamnb.memo import by_text
 
 # Red, green, blue and opacity, from 0 to 1. The empty one is a colour that can't be known.
 Colour = tuple[float, ...]
 UNKNOWN: Colour = ()
 FAINT = 0.1
-DEFAULT_FONT_PIXELS = 16.0
+DEFAULT_FONT_PIXELS, TINY_PIXELS = 16.0, 3
 COMMENT = r"(?s)/\*.*?(?:\*/|\Z)"
 
+# What some declarations could do to an element, as bits. Enum's flags are too slow here.
+MAY_HIDE, BLOCK, INLINE = 1, 2, 4
+
+# Text that is well below this in some channel stands out on any background that isn't.
+_LIGHT = 0.7
 _OFF_SCREEN_PIXELS = 500
 _WIDEST_SCREEN_PIXELS = 4000
 _PIXELS_IN = {"pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 10, "vh": 10}
+_BOX_PIXELS_IN = _PIXELS_IN | {"em": DEFAULT_FONT_PIXELS, "%": 10}
 _SHARE_OF_PARENT = {"em": 1, "ex": 0.5, "ch": 0.5, "%": 0.01}
 _LENGTH = re.compile(r"(?<![\w.#-])([-+]?(?:\d{1,9}\.?\d{0,9}|\.\d{1,9}))([a-z%]*+)")
-_OF_TEXT = re.compile(
-    r";\s*+(?:display|visibility|color|font(?:-size)?|background(?:-color|-image)?)\s*+:[^;]*+"
-)
-_NEGATIVE = re.compile(r"-[\d.]")
 _SHORTHANDS = {"font": "font-size", "background-color": "background"}
-_HIDING_PROPERTIES = ("opacity", "overflow", "clip", "scale", "position")
 _OVERFLOWS = ("overflow", "overflow-x", "overflow-y")
+_SIZES = ("height", "max-height", "width", "max-width")
+_OFFSETS = ("text-indent", "margin-left", "margin-top", "margin", "transform")
+_POSITIONED_OFFSETS = ("left", "top", "right")
+_OF_TEXT = frozenset("display visibility color font-size background background-image".split())
+_OF_BOX = frozenset(
+    ("opacity", "filter", "clip", "clip-path", "position")
+    + (*_OVERFLOWS, *_SIZES, *_OFFSETS, *_POSITIONED_OFFSETS)
+)
+_VISIBILITIES = {"visible": True, "hidden": False, "collapse": False}
 _DISPLAYS = tuple(
     "none block inline flex grid flow table list-item contents in unset revert -".split()
 )
 
 
+class Font(NamedTuple):
+    """A size in pixels, or a share of the parent's."""
+
+    size: float
+    is_relative: bool = False
+
+    def pixels(self, parents: float) -> float:
+        return self.size * parents if self.is_relative else self.size
+
+
 class Effects(NamedTuple):
     """What declarations do to an element. None leaves a thing as it is inherited.
 
-    No child can undo `is_gone`. `font` is a size in pixels, or a share of the parent's.
+    No child can undo `is_gone`.
     """
 
     is_gone: bool = False
     is_visible: bool | None = None
     is_block: bool | None = None
-    font: tuple[float, bool] | None = None
+    font: Font | None = None
     colour: Colour | None = None
     background: Colour | None = None
 
 
-@by_text
-def effects(declarations: str) -> Effects:
-    text = ";" + declarations.lower()
-    if "/*" in text:
-        text = re.sub(COMMENT, "", text)
-    found = _effects_on_text("".join(_OF_TEXT.findall(text)))
-    # Few styles do anything that could put a whole box out of sight.
-    if _NEGATIVE.search(text) or any(map(text.__contains__, _HIDING_PROPERTIES)):
-        values = _cascaded(text)
-        if _is_faded(values) or _is_clipped(values) or _is_off(values):
-            return found._replace(is_gone=True)
+def risks(own: Effects) -> list[str]:
+    """The names of those that could hide the text which inherits them. No other can."""
+    found = []
+    if own.is_visible is False:
+        found.append("is_visible")
+    if own.font and (own.font.is_relative or own.font.size < TINY_PIXELS):
+        found.append("font")
+    if own.colour and (min(own.colour[:3]) > _LIGHT - FAINT or own.colour[3] < 1):
+        found.append("colour")
+    if own.background and min(own.background[:3]) < _LIGHT:
+        found.append("background")
     return found
 
 
+def is_faint(text: Colour, background: Colour) -> bool:
+    if text == UNKNOWN:
+        return False
+    contrast = max(map(abs, map(sub, text[:3], background)), default=1)
+    return contrast * text[3] < FAINT
+
+
+class _Declaration(NamedTuple):
+    """`is_telling` unless it is a size or an offset that can't take part in hiding anything."""
+
+    name: str
+    value: str
+    is_important: bool
+    concerns: int
+    is_telling: bool
+
+
 @by_text
-def _effects_on_text(declarations: str) -> Effects:
-    values = _cascaded(declarations)
-    display, visibility = values.get("display"), values.get("visibility")
-    background = _background(values["background"]) if "background" in values else None
+def concerns_of(declarations: str) -> int:
+    found = 0
+    for each in _parsed(declarations):
+        found |= each.concerns
+    return found
+
+
+def is_telling(declarations: str) -> bool:
+    return any(each.is_telling for each in _parsed(declarations))
+
+
+@by_text
+def effects(declarations: str) -> Effects:
+    parsed = _parsed(declarations)
+    values = {each.name: each.value for each in parsed}
+    if "!" in declarations:
+        values |= {each.name: each.value for each in parsed if each.is_important}
+    is_any_hiding = any(each.concerns for each in parsed if each.name in _OF_BOX)
+    return _effects_of(values, is_gone=is_any_hiding and _is_box_gone(values))
+
+
+def _parsed(declarations: str) -> list[_Declaration]:
+    text = declarations[: limits.STYLE_CHARS]
+    if "/*" in text:
+        text = re.sub(COMMENT, "", text)
+    return list(filter(None, map(_declaration, text.split(";"))))
+
+
+@by_text
+def _declaration(text: str) -> _Declaration | None:
+    """Styles differ from page to page, but nearly all their declarations have been met before."""
+    name, colon, written = text.lower().partition(":")
+    name = _SHORTHANDS.get(name := name.strip(), name)
+    if not colon or (name not in _OF_TEXT and name not in _OF_BOX):
+        return None
+    value, bang, _ = written.partition("!")
+    value = value.strip()
+    if name == "display" and not value.startswith(_DISPLAYS):  # browsers ignore what is unknown
+        return None
+    if name in _OF_BOX:
+        return _Declaration(name, value, bool(bang), *_on_box(name, value))
+    own = _effects_of({name: value})
+    concerns = MAY_HIDE if own.is_gone or risks(own) else 0
+    concerns |= {True: BLOCK, False: INLINE, None: 0}[own.is_block]
+    return _Declaration(name, value, bool(bang), concerns, True)
+
+
+def _on_box(name: str, value: str) -> tuple[int, bool]:
+    """Its concerns, and whether it is telling. Of a pair that hides a box, one has the concern."""
+    if name in _SIZES:
+        return 0, value == "none" or any(size <= 1 for size in _pixels(value))
+    if name != "transform" and name in _OFFSETS + _POSITIONED_OFFSETS:
+        is_off = _is_off({name: value, "position": "absolute"})
+        return MAY_HIDE if is_off else 0, is_off
+    return MAY_HIDE if _is_box_gone({name: value, "height": "0"}) else 0, True
+
+
+def _is_box_gone(values: dict[str, str]) -> bool:
+    return _is_faded(values) or _is_clipped(values) or _is_off(values)
+
+
+def _effects_of(values: dict[str, str], is_gone: bool = False) -> Effects:
+    display, background = values.get("display"), None
+    if "(" in values.get("background-image", ""):
+        background = UNKNOWN
+    elif "background" in values:
+        background = _background(values["background"])
     return Effects(
-        is_gone=display == "none",
-        is_visible={"visible": True, "hidden": False, "collapse": False}.get(visibility or ""),
-        is_block=None if display is None else not display.startswith("inline"),
-        font=_font_size(values["font-size"]) if "font-size" in values else None,
-        colour=colour(values["color"]) if "color" in values else None,
-        background=UNKNOWN if "(" in values.get("background-image", "") else background,
+        is_gone or display == "none",
+        _VISIBILITIES.get(values.get("visibility", "")),
+        None if display is None else not display.startswith("inline"),
+        _font_size(values["font-size"]) if "font-size" in values else None,
+        colour(values["color"]) if "color" in values else None,
+        background,
     )
 
 
@@ -90,34 +192,22 @@ def colour(text: str) -> Colour | None:
         return UNKNOWN if "(" in text or text in ("initial", "unknown") else None
 
 
-def _cascaded(declarations: str) -> dict[str, str]:
-    values: dict[str, str] = {}
-    important: dict[str, str] = {}
-    for declaration in declarations.split(";"):
-        name, colon, written = declaration.partition(":")
-        if not colon:
-            continue
-        name = name.strip()
-        value, bang, _ = written.lstrip().partition("!")
-        if name != "display" or value.startswith(_DISPLAYS):  # browsers ignore what they don't know
-            (important if bang else values)[_SHORTHANDS.get(name, name)] = value.rstrip()
-    return values | important
-
-
 def _pixels(value: str) -> list[float]:
-    units = _PIXELS_IN | {"em": DEFAULT_FONT_PIXELS, "%": 10}
-    return [float(number) * units.get(unit, 1) for number, unit in _LENGTH.findall(value)]
+    return [float(number) * _BOX_PIXELS_IN.get(unit, 1) for number, unit in _LENGTH.findall(value)]
 
 
-def _font_size(value: str) -> tuple[float, bool] | None:
+@by_text
+def _font_size(value: str) -> Font | None:
     for number, unit in _LENGTH.findall(value.partition("/")[0]):
         if unit in _SHARE_OF_PARENT:
-            return float(number) * _SHARE_OF_PARENT[unit], True
+            share = float(number) * _SHARE_OF_PARENT[unit]
+            return None if share == 1 else Font(share, is_relative=True)
         if unit or not float(number):  # the shorthand gives a weight as a bare number
-            return float(number) * _PIXELS_IN.get(unit, 1), False
-    return None if value in ("inherit", "smaller", "larger") else (DEFAULT_FONT_PIXELS, False)
+            return Font(float(number) * _PIXELS_IN.get(unit, 1))
+    return None if value in ("inherit", "smaller", "larger") else Font(DEFAULT_FONT_PIXELS)
 
 
+@by_text
 def _background(value: str) -> Colour | None:
     if "url(" in value or "gradient(" in value:
         return UNKNOWN
@@ -134,7 +224,7 @@ def _is_faded(values: dict[str, str]) -> bool:
 
 def _is_clipped(values: dict[str, str]) -> bool:
     if any(values.get(name) in ("hidden", "clip") for name in _OVERFLOWS):
-        sizes = (values.get(name, "") for name in ("height", "max-height", "width", "max-width"))
+        sizes = (values.get(name, "") for name in _SIZES)
         if any(size <= 1 for value in sizes for size in _pixels(value)):
             return True
     if "clip" in values and (edges := _pixels(values["clip"])) and max(edges) <= 1:
@@ -145,11 +235,10 @@ def _is_clipped(values: dict[str, str]) -> bool:
 
 
 def _is_off(values: dict[str, str]) -> bool:
-    names = ["text-indent", "margin-left", "margin-top", "margin", "transform"]
-    if values.get("position") in ("absolute", "fixed", "relative"):
-        names += ("left", "top", "right")
-        far = (size for name in ("left", "right") for size in _pixels(values.get(name, "")))
-        if any(size >= _WIDEST_SCREEN_PIXELS for size in far):
-            return True
-    offsets = (values[name] for name in names if "-" in values.get(name, ""))
-    return any(size <= -_OFF_SCREEN_PIXELS for value in offsets for size in _pixels(value))
+    is_positioned = values.get("position") in ("absolute", "fixed", "relative")
+    for name, value in values.items():
+        if name in _OFFSETS or (is_positioned and name in _POSITIONED_OFFSETS):
+            for size in _pixels(value) if "-" in value or name in ("left", "right") else ():
+                if not -_OFF_SCREEN_PIXELS < size < _WIDEST_SCREEN_PIXELS:
+                    return True
+    return False

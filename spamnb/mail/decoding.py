@@ -15,6 +15,8 @@ from spamnb import limits
 from spamnb.memo import by_text
 
 _NOT_BASE64 = bytes(b for b in range(256) if not re.match(rb"[A-Za-z0-9+/=]", bytes([b])))
+# Servers may add white space at the ends of lines.
+_PADDED_BREAK = re.compile(rb"=[ \t][ \t]*+(?=\r?\n)")
 _UUENCODINGS = ("x-uuencode", "uuencode", "x-uue", "uue")
 # The web's list of labels bans the first three, and its codec for the others lacks half-width kana.
 _MAIL_CHARSETS = {
@@ -32,9 +34,7 @@ _WORD = r"=\?([^?\s]{1,40}+)\?([bBqQ])\?([^?]*+)\?="
 def decode_transfer(data: bytes, encoding: str) -> bytes:
     """Undo a Content-Transfer-Encoding, given in lower case."""
     if "quoted-printable" in encoding:
-        if b"= " in data or b"=\t" in data:  # servers may add white space at the ends of lines
-            data = re.sub(rb"=[ \t]++(?=\r?\n)", b"=", data)
-        return binascii.a2b_qp(data)
+        return binascii.a2b_qp(_PADDED_BREAK.sub(b"=", data))
     if "base64" in encoding:
         return _decode_base64(data)
     if encoding.strip() in _UUENCODINGS:

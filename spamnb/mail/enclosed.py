@@ -3,33 +3,29 @@
 from spamnb import limits
 from spamnb.mail.message import Message, parse
 from spamnb.mail.mime import attached_messages
+from spamnb.mail.route import receivers_fields
 
 _ORIGINAL = b"x-spam-type=original"
 
 
-def forwarded(data: bytes) -> list[bytes]:
-    return [enclosed for _, enclosed in attached_messages(parse(data))]
+def forwarded(message: Message) -> list[bytes]:
+    return [enclosed for _, enclosed in attached_messages(message)]
 
 
-def as_learnt(data: bytes) -> Message:
+def original(message: Message) -> Message:
     """The message that a label is about."""
-    message = parse(data)
     for _ in range(limits.NESTING):  # each server on the way may have wrapped it
-        if (original := _unwrapped(message)) is None:
+        if (inner := _unwrapped(message)) is None:
             break
-        message = original
+        message = inner
     return message
 
 
-def as_scored(data: bytes) -> Message:
-    """Like `as_learnt`, but a report that came from outside may be the sender's disguise."""
-    message = parse(data)
-    if _unwrapped(message) is None:
+def as_scored(message: Message, inner: Message) -> Message:
+    """Its `original`, unless the report came from outside, and so may be the sender's disguise."""
+    if inner is message or len(receivers_fields(message.fields)) < len(message.fields):
         return message
-    from spamnb.mail.route import first_outside_hop, header_block
-
-    block = header_block(data)
-    return as_learnt(data) if first_outside_hop(block) == len(block) else message
+    return inner
 
 
 def _unwrapped(message: Message) -> Message | None:

@@ -5,7 +5,10 @@ import re
 from spamnb import limits
 
 # The parser copies each of these that is left open into every block that follows.
-_FORMATTING = r"(?ai)(</?)(?=(?:[abisu]|big|code|em|font|nobr|small|strike|strong|tt)[\s/>])"
+# The first test only passes over the commonest other tags quickly.
+_FORMATTING = (
+    r"(?a)(</?+)(?!t[dra]|[dp])(?=(?i:[abisu]|big|code|em|font|nobr|small|strike|strong|tt)[\s/>])"
+)
 RENAMED = "x-"
 _MOST_COPIED_CHARS = 500_000
 # It compares each attribute with those before it in the tag.
@@ -13,6 +16,7 @@ _MOST_COMPARISONS = 400_000_000
 # An attribute and its space take at least so many characters, bar a few thousand shorter names.
 _ATTRIBUTE_CHARS = 4
 _BETWEEN_ATTRIBUTES = bytes.maketrans(b"/\"'", b"   ")
+_SHAPE = bytes(ord(" " if byte in b"/\"' \t\n\r\f" else "a") for byte in range(256))
 _NEVER_SHOWN = r"(?s)<!--(?:-?>|.*?(?:--!?>|\Z))|;base64,[\w+/=\r\n]{200,}+"
 _EMPTY = r"<(\w{1,9}+)></\1>"
 _PADDING = ((_NEVER_SHOWN, ""), (r"\s{9,}+", " "), (_EMPTY, ""))
@@ -60,7 +64,8 @@ def _size(source: str) -> tuple[int, int] | None:
         return None
     comparisons = (len(source) // _ATTRIBUTE_CHARS) ** 2
     if comparisons >= _MOST_COMPARISONS:
-        names = source.encode("utf-8", "replace").translate(_BETWEEN_ATTRIBUTES).split()
-        if (comparisons := len(names) ** 2) >= _MOST_COMPARISONS:
-            comparisons = len(names) * len(set(names))
+        data = source.encode("utf-8", "replace")
+        names = data.translate(_SHAPE).count(b" a")
+        if (comparisons := names**2) >= _MOST_COMPARISONS:
+            comparisons = names * len(set(data.translate(_BETWEEN_ATTRIBUTES).split()))
     return (tags, comparisons) if comparisons < _MOST_COMPARISONS else None

@@ -22,11 +22,10 @@ def digest(message: Message) -> bytes:
 
     Stores key their ledgers on it, so changing it needs a migration.
     """
-    headers, data, start, end = message
-    fields = "\0".join([headers.get(name, "") for name in _IDENTIFYING])
+    fields = "\0".join([message.headers.get(name, "") for name in _IDENTIFYING])
     hasher = sha256("".join(fields.split()).encode() + b"\0")
     result, room = hasher.digest(), _BODY_BYTES
-    for piece in _pieces(data, start, end):
+    for piece in _pieces(message.data, message.start, message.end):
         if room == _BODY_BYTES:
             piece = piece.lstrip()
         # White space counts only once something has followed it.

@@ -2,13 +2,15 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from spamnb import limits
 
-# Lower-case name to unfolded value. The values of a repeated header are joined by newlines.
+# A lower-case name and its unfolded value.
+Field = tuple[str, str]
+# The same by name. The values of a repeated header are joined by newlines.
 Headers = dict[str, str]
 
 OWN_HEADER = "X-Spamnb"
@@ -20,14 +22,15 @@ _LATER_HEADER = re.compile(
 )
 _ESSENTIAL_FIELDS = 20
 _MAIL_HEADER = re.compile(
-    rb"^(?:%b|return-path|delivered-to|status|x-[!-9;-~]{1,60})[ \t]*+:" % _STANDARD, re.I | re.M
+    rb"^(?:%b|return-path|delivered-to|status|x-(?!spamnb[ \t]*+:)[!-9;-~]{1,60})[ \t]*+:"
+    % _STANDARD,
+    re.I | re.M,
 )
-_OWN_NAME = OWN_HEADER.lower().encode()
-_OWN_FIELD = re.compile(rb"^%b[ \t]*+:.*+(?:\n[ \t].*+)*\n?" % _OWN_NAME, re.I | re.M)
+_OWN_FIELD = rb"(?im)^x-spamnb[ \t]*+:.*+(?:\n[ \t].*+)*\n?"
 _ENVELOPE = re.compile(rb">?From (?![ \t]*+:)[^\n]{0,1000}+\n")
 # Only text without real headers can be parsed otherwise for having been stamped, and that is short.
 _COPIED_BYTES = 1 << 20
-_TIME = re.compile(rb" \d\d:\d\d:\d\d ")
+_TIME = rb" \d\d:\d\d:\d\d "
 
 
 class Message(NamedTuple):
@@ -37,23 +40,36 @@ class Message(NamedTuple):
     data: bytes
     start: int
     end: int
+    # The headers in order, from the top.
+    fields: Sequence[Field] = ()
 
 
 def parse(data: bytes) -> Message:
     """Parse mail as delivered or saved. Text that has no mail headers is all body."""
-    data = data[: limits.MESSAGE_BYTES]
-    if len(data) <= _COPIED_BYTES:
-        data = _without_own_header(data)
-    if len(data) <= _COPIED_BYTES and b"\n" not in data:
-        data = data.replace(b"\r", b"\n")
+    message = _parse(data := data[: limits.MESSAGE_BYTES])
+    is_regular = message.headers and data.endswith((b"\n\n", b"\n\r\n"), 0, message.start)
+    if is_regular or len(data) > _COPIED_BYTES:
+        return message
+    # Stamping mustn't change where the body is taken to start.
+    unstamped = _without_own_header(data)
+    if b"\n" not in unstamped:
+        unstamped = unstamped.replace(b"\r", b"\n")
+    if unstamped == data:
+        return message
+    again = _parse(unstamped)
+    stamps = [field for field in message.fields if field[0] == OWN_HEADER.lower()]
+    return again._replace(fields=[*stamps, *again.fields])
+
+
+def _parse(data: bytes) -> Message:
     start = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0
     if envelope := _ENVELOPE.match(data, start):
         start = envelope.end()
     message = parse_entity(data, start, len(data))
     if _MAIL_HEADER.search(data, start, min(message.start, start + limits.HEADER_BYTES)):
         return message
-    is_envelope = data.startswith((b"\n", b"\r\n"), start) or _TIME.search(data, 0, start)
-    return Message({}, data, start if is_envelope else 0, len(data))
+    is_envelope = data.startswith((b"\n", b"\r\n"), start) or re.search(_TIME, data[:start])
+    return Message({}, data, start if is_envelope else 0, len(data), message.fields)
 
 
 def parse_entity(data: bytes, start: int, end: int) -> Message:
@@ -74,7 +90,8 @@ def parse_entity(data: bytes, start: int, end: int) -> Message:
     block = data[start:read_end]
     if read_end < block_end <= body_start:  # junk headers mustn't push out those that matter
         block += b"".join(islice(_essential_fields(data, read_end, block_end), _ESSENTIAL_FIELDS))
-    return Message(_fields(block), data, body_start, end)
+    fields = _fields(block)
+    return Message(_by_name(fields), data, body_start, end, fields)
 
 
 def _essential_fields(data: bytes, start: int, end: int) -> Iterator[bytes]:
@@ -87,23 +104,30 @@ def _without_own_header(data: bytes) -> bytes:
     blank = BLANK_LINE.search(data, 0, limits.HEADER_BYTES)
     end = blank.start() + 1 if blank else limits.HEADER_BYTES
     block = data[:end].removeprefix(BOM_UTF8)
-    if _OWN_NAME in block.lower() and not block.startswith((b"\n", b"\r\n")):
-        block = _OWN_FIELD.sub(b"", block)
+    if not block.startswith((b"\n", b"\r\n")):
+        block = re.sub(_OWN_FIELD, b"", block)
     return data if len(block) == min(end, len(data)) else block + memoryview(data)[end:]
 
 
-def _fields(block: bytes) -> Headers:
+def _fields(block: bytes) -> list[Field]:
     unfolded = block.replace(b"\r", b"").replace(b"\t", b" ").replace(b"\n ", b" ")
-    headers: Headers = {}
+    fields: list[Field] = []
     name = ""
     for line in unfolded.decode("utf-8", "backslashreplace").split("\n"):
-        field, colon, value = line.partition(":")
-        if colon and "=" not in field:
-            name = field.lower().strip(" \ufeff")
-            if name not in headers:
-                headers[name] = value
-            elif len(headers[name]) < limits.ROUTE_CHARS:
-                headers[name] += f"\n{value}"
+        written, colon, value = line.partition(":")
+        if colon and "=" not in written:
+            name = written.lower().strip(" \ufeff")
+            fields.append((name, value))
         elif name == "content-type" and "=" in line:  # a continuation that has lost its indent
-            headers[name], name = f"{headers[name]} {line}", ""
+            fields[-1], name = (name, f"{fields[-1][1]} {line}"), ""
+    return fields
+
+
+def _by_name(fields: list[Field]) -> Headers:
+    headers: Headers = {}
+    for name, value in fields:
+        if name not in headers:
+            headers[name] = value
+        elif len(headers[name]) < limits.ROUTE_CHARS:
+            headers[name] += f"\n{value}"
     return headers

@@ -13,7 +13,10 @@ _DELIMITER_TAIL = re.compile(rb"(--)?[ \t]{0,200}+\r?(?:\n|\Z)")
 _NOT_SPACE = re.compile(rb"\S")
 _ENCLOSED = ("message/rfc822", "message/global")
 _SIGNED = ("application/pkcs7-mime", "application/x-pkcs7-mime")
-_HTML_NAMES = (".html", ".htm", ".shtml", ".xhtml")
+# A browser opens a drawing in SVG as it does a page.
+_PAGE_NAMES = (".html", ".htm", ".shtml", ".xhtml", ".svg")
+_PAGE_TYPES = ("text/html", "application/xhtml+xml", "image/svg+xml")
+_CALENDAR_TYPES = ("text/calendar", "text/x-vcalendar", "application/ics")
 
 # How a mail program presents a part: as the message, as a file to open, or as someone else's mail.
 # It doesn't present the alternative that it passes over.
@@ -35,8 +38,14 @@ class Part(NamedTuple):
 
     @property
     def is_html(self) -> bool:
-        is_named_so = self.filename.lower().rstrip(". ").endswith(_HTML_NAMES)
-        return is_named_so or self.media_type in ("text/html", "application/xhtml+xml")
+        return self.media_type in _PAGE_TYPES or self._is_named(_PAGE_NAMES)
+
+    @property
+    def is_calendar(self) -> bool:
+        return self.media_type in _CALENDAR_TYPES or self._is_named((".ics", ".vcs"))
+
+    def _is_named(self, suffixes: tuple[str, ...]) -> bool:
+        return self.filename.lower().rstrip(". ").endswith(suffixes)
 
     @property
     def size(self) -> int:
@@ -112,14 +121,14 @@ class _Walk:
             if re.search("base64|quoted-printable", _transfer_encoding(entity)):
                 entity = self._entity(self._decoded(entity))
             else:
-                entity = self._entity(*entity[1:])
+                entity = self._entity(entity.data, entity.start, entity.end)
             return self.visit(entity, depth + 1, "enclosed")
         elif media_type in _SIGNED:
             from spamnb.mail.smime import signed_content
 
             if content := signed_content(self._decoded(entity)):
                 return self.visit(self._entity(content), depth + 1, showing)
-        if not _NOT_SPACE.search(*entity[1:]):
+        if not _NOT_SPACE.search(entity.data, entity.start, entity.end):
             return []
         disposition, more = parse_parameters(headers.get("content-disposition", ""))
         filename = (more.get("filename") or parameters.get("name", ""))[
@@ -153,7 +162,7 @@ class _Walk:
         return [part for parts in children for part in parts]
 
     def _split(self, entity: Message, boundary: str) -> list[tuple[int, int]]:
-        _, data, position, end = entity
+        data, position, end = entity.data, entity.start, entity.end
         delimiter = b"\n--" + boundary.rstrip().encode()
         spans: list[tuple[int, int]] = []
         part_start = None
@@ -195,7 +204,7 @@ def _shown_as(showing: Showing, parts: list[Part]) -> list[Part]:
 
 
 def _decoded_body(entity: Message, limit: int) -> bytes:
-    _, data, start, end = entity
+    data, start, end = entity.data, entity.start, entity.end
     if end > start + limit:
         # A cut inside a line could split an escape or a character.
         line_end = data.rfind(b"\n", start, start + limit)

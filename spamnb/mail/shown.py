@@ -1,8 +1,11 @@
 """A message's body as its reader sees it: whose words they are, and which are out of sight."""
 
 import re
+from itertools import starmap
 
 from spamnb import limits
+from spamnb.mail.calendar import invitation_text, unfolded
+from spamnb.mail.links import Link, unwrapped
 from spamnb.mail.message import Message
 from spamnb.mail.mime import Part, structure
 
@@ -22,16 +25,18 @@ _QUOTE_HEADING = re.compile(
 
 
 class Body:
-    """`own` is the sender's text. `links` are targets, each with the text that stands for it.
+    """`own` is the sender's text, and `alt` what stands for the `images` while they are blocked.
 
-    `plain` is an alternative that HTML replaces. Text files count only if there is no other text.
+    `plain` is an alternative that HTML replaces. Text files count only if there is no other text,
+    and in that case so does an `invitation`.
     """
 
     def __init__(self, message: Message) -> None:
         self.parts, self.limits_reached = found = structure(message)
         self.charset = found.charset
-        self.links: list[tuple[str, str]] = []
+        self.links: list[Link] = []
         self.images: list[str] = []
+        self.alt: list[str] = []
         self.html_chars = 0
         self._own: list[str] = []
         self._quoted: list[str] = []
@@ -39,19 +44,21 @@ class Body:
         self._aside: list[str] = []
         self._bytes_left, self._tags_left = limits.TEXT_BYTES, limits.HTML_TAGS
         self._chars_left = limits.TEXT_CHARS
-        self.plain = ""
+        self.plain = self.invitation = ""
         # What is shown at once has first call on the limits.
         for part in sorted(self.parts, key=lambda each: each.showing != "inline"):
             self._read(part)
         self.own, self.quoted = "\n".join(self._own), "\n".join(self._quoted)
         self.hidden = " ".join(self._hidden)
         if not self.own or self.own.isspace():
-            self.own = "\n".join(self._aside)
+            self.own, self.invitation = "\n".join([self.invitation, *self._aside]), ""
         bare = _URL.findall(self.own)[: limits.LINKS] + _BARE_URL.findall(self.own)[: limits.LINKS]
-        self.links += [(f"//{target}", "") for target in bare]
+        self.links += [unwrapped(f"//{target}") for target in bare]
 
     def _read(self, part: Part) -> None:
-        if part.showing == "passed over":
+        if part.is_calendar and part.showing != "enclosed":
+            self.invitation = self.invitation or _invitation_in(part)
+        elif part.showing == "passed over":
             if part.media_type == "text/plain" and not self.plain:
                 self.plain = part.text(limits.ALTERNATIVE_BYTES)
         elif not part.is_html and not part.media_type.startswith("text/"):
@@ -87,8 +94,9 @@ class Body:
             self._add(part, page.quoted)
         if part.showing != "enclosed":
             self._hidden.append(page.hidden)
-            self.links += page.links
-            self.images += page.images
+            self.links += starmap(unwrapped, page.links)
+            self.images += [address for address, _ in page.images]
+            self.alt += [alt for _, alt in page.images if alt]
             self.html_chars += len(source) if page.visible or page.images else 0
 
     def _add(self, part: Part, text: str) -> None:
@@ -101,6 +109,10 @@ class Body:
             own, quoted = _without_quotes(text)
             self._own.append(own)
             self._quoted.append(quoted)
+
+
+def _invitation_in(part: Part) -> str:
+    return invitation_text(part.text_of(unfolded(part.content(limits.CALENDAR_BYTES))))
 
 
 def _without_quotes(text: str) -> tuple[str, str]:

@@ -1,15 +1,14 @@
 """Style sheets, as rules that can be looked up by an element's tag, classes and id."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
 from spamnb import limits
-from spamnb.mail.css import COMMENT, effects
+from spamnb.mail.css import COMMENT, concerns_of, effects, is_telling
 from spamnb.memo import remembered
 
-_TELLING = r"display|visib|opac|font|colo|background|height|width|left|top|right|indent|clip|transf"
 _ON_EVERY_SCREEN = ("@media screen", "@media all", "@media only screen", "@media only all")
 _MAX_RULES = 2000
 _RULES_PER_KEY, _RULES_PER_ELEMENT = 20, 60
@@ -42,13 +41,19 @@ class _Selector(NamedTuple):
 
 
 class StyleSheet:
-    """Only the rules that bear on visibility."""
+    """Only the rules that bear on visibility.
+
+    `concerns` says what rules could do to an element that has some key. Its ancestors count only if
+    it has one of the `nested_keys`.
+    """
 
     def __init__(self, text: str) -> None:
         self._rules: dict[str, list[tuple[int, _Selector, str, bool]]] = {}
-        self._asked_of_ancestors: set[str] = set()
+        self.asked_of_ancestors: set[str] = set()
+        self.concerns: dict[str, int] = {}
+        self.nested_keys: set[str] = set()
         self.size = 2 * text.__sizeof__()
-        position, is_telling = 0, re.compile(_TELLING).search
+        position = 0
         for selectors, declarations, is_conditional in _rules(text.lower()):
             for written in selectors.split(",") if is_telling(declarations) else ():
                 if (position := position + 1) > _MAX_RULES:
@@ -59,31 +64,36 @@ class StyleSheet:
                     same_key = self._rules.setdefault(selector.key, [])
                     same_key.append((position, selector, declarations, is_conditional))
                     del same_key[:-_RULES_PER_KEY]
-                    self._asked_of_ancestors |= selector.above
+                    if selector.above:
+                        self.asked_of_ancestors |= selector.above
+                        self.nested_keys.add(selector.key)
+                    is_certain = selector.is_plain and not is_conditional
+                    if is_certain and (concerns := concerns_of(declarations)):
+                        self.concerns[selector.key] = self.concerns.get(selector.key, 0) | concerns
 
-    def match(
-        self, tag: str, classes: str | None, name: str | None, above: Keys
-    ) -> tuple[str, Keys]:
-        """The declarations for an element, and what its children have above them."""
-        named = [f"#{name.lower()}"] if name else []
-        if classes:
-            named += ["." + each for each in classes.lower().split()[: limits.CLASSES]]
-        keys = {*named, tag, "*"}
-        rules = chain.from_iterable(filter(None, map(self._rules.get, (*named, tag, "*"))))
+    def match(self, own: Sequence[str], above: Keys) -> str:
+        """The declarations for an element that has these keys."""
+        keys = set(own)
+        rules = chain.from_iterable(filter(None, map(self._rules.get, own)))
         found = [
             (selector.specificity, position, text, selector.is_plain and not is_conditional)
             for position, selector, text, is_conditional in islice(rules, _RULES_PER_ELEMENT)
             if selector.own <= keys and selector.above <= above
         ]
-        asked = keys & self._asked_of_ancestors
-        if not asked <= above and len(above) < limits.CLASSES:
-            above |= asked
         declarations = ""
         for _, _, text, is_certain in sorted(found, reverse=True):
             declarations = f"{text if is_certain else _showing(text)};{declarations}"
             if len(declarations) > _DECLARED_CHARS:
                 break
-        return declarations[-_DECLARED_CHARS:], above
+        return declarations[-_DECLARED_CHARS:]
+
+
+def keys_of(classes: str | None, name: str | None) -> list[str]:
+    """From an element's class and id attributes."""
+    keys = [f"#{name.lower()}"] if name else []
+    if classes:
+        keys += ["." + each for each in classes.lower().split()[: limits.CLASSES]]
+    return keys
 
 
 # A sender uses one sheet for all its mail.
@@ -111,7 +121,7 @@ def _rules(sheet: str) -> Iterator[tuple[str, str, bool]]:
 def _showing(declarations: str) -> str:
     """What is left of a rule that only some readers get: it can show text, but not hide it."""
     found = effects(declarations)
-    if found.is_gone or found.is_visible is False or (found.font and found.font[0] < 1):
+    if found.is_gone or found.is_visible is False or (found.font and found.font.size < 1):
         return ""
     has_colours = found.colour is not None or found.background is not None
     return declarations + ";color:unknown!" * has_colours

@@ -3,8 +3,8 @@
 import re
 from typing import Literal
 
-from spamnb.mail.message import OWN_HEADER
-from spamnb.mail.route import first_outside_hop, header_block
+from spamnb.mail.message import OWN_HEADER, Message
+from spamnb.mail.route import receivers_fields
 
 BOGOFILTER_HEADER = "X-Bogosity"
 SPAM_FLAG, SPAM_STATUS, SPAM_LEVEL = "X-Spam-Flag", "X-Spam-Status", "X-Spam-Level"
@@ -14,11 +14,13 @@ SPAMASSASSIN_HEADERS = (SPAM_FLAG, SPAM_STATUS, SPAM_LEVEL)
 # "claimed" says Spam, but from where the sender could have put it.
 Mark = Literal["spam", "suspect", "passed", "claimed"]
 
-_VERDICT = (
-    rf"\n(?:(?:{OWN_HEADER}|{BOGOFILTER_HEADER}):\s*+"
-    rf"|({SPAM_STATUS}):(?:.|\n[ \t]){{0,200}}?spamnb_)(spam|ham|unsure)"
-    r"(.{0,30}?(?:probability|spamicity)=(?!0\.500000)(?:1|0\.[5-9]))?"
-).lower()
+# What each header's value has before the verdict.
+_OPENINGS = {
+    OWN_HEADER.lower(): r"\s*+",
+    BOGOFILTER_HEADER.lower(): r"\s*+",
+    SPAM_STATUS.lower(): ".{0,200}?spamnb_",
+}
+_VERDICT = r"(spam|ham|unsure)(.{0,30}?(?:probability|spamicity)=(?!0\.500000)(?:1|0\.[5-9]))?"
 
 
 def symbol(verdict: str) -> str:
@@ -26,17 +28,20 @@ def symbol(verdict: str) -> str:
     return f"SPAMNB_{verdict.upper()}"
 
 
-def delivery_mark(data: bytes) -> Mark | None:
+def delivery_mark(message: Message) -> Mark | None:
     """What spamnb said of this copy when it was delivered, if anything."""
-    block = header_block(data)
-    if b"spamnb" not in block and b"bogosity" not in block:
-        return None
-    border = first_outside_hop(block)
-    for found in re.finditer(_VERDICT.encode(), block):
-        if found.start() < border:
-            if found[2] == b"unsure" and found[3]:
+    border = None
+    for position, (name, value) in enumerate(message.fields):
+        if name not in _OPENINGS or not (
+            found := re.match(_OPENINGS[name] + _VERDICT, value.lower())
+        ):
+            continue
+        verdict, is_likely_spam = found.groups()
+        border = len(receivers_fields(message.fields)) if border is None else border
+        if position < border:
+            if verdict == "unsure" and is_likely_spam:
                 return "suspect"
-            return "spam" if found[2] == b"spam" else "passed"
-        if found[1] and found[2] == b"spam":  # spamass-milter can only put its headers last
+            return "spam" if verdict == "spam" else "passed"
+        if name == SPAM_STATUS.lower() and verdict == "spam":  # spamass-milter puts its own last
             return "claimed"
     return None

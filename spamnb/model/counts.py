@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from math import fsum, log
-from operator import add
 from typing import NamedTuple, Protocol
 
 from spamnb.model.probability import smoothed
@@ -13,10 +12,6 @@ from spamnb.model.terms import Terms
 WordCounts = tuple[int, int, int]
 # The terms of parts of a message, each with whether it is one of many stretches.
 Parts = Iterable[tuple[Terms, bool]]
-# Where a word stands: in the sender's text, in the route or a quote, among the relations of the
-# sender's names, or in the subject.
-Kind = int
-KINDS = CONTENT, ASIDE, RELATION, SUBJECT = range(4)
 
 
 class Totals:
@@ -25,11 +20,11 @@ class Totals:
     `count_sizes[is_spam][n]` is the number of words that n > 0 messages of that class hold. That is
     all the absent-word term needs, so scoring never reads the vocabulary.
 
-    `outdated[is_spam]` counts the messages that were learnt without today's features.
+    `older[edition, is_spam]` counts the messages that were read by an earlier edition.
     """
 
     def __init__(self, spam: int = 0, ham: int = 0, words: int = 0) -> None:
-        self.outdated = [0, 0]
+        self.older: Counter[tuple[int, bool]] = Counter()
         self._larger_layer: Totals | None = None
         self.spam, self.ham, self.words = spam, ham, words
         self.count_sizes: tuple[dict[int, int], dict[int, int]] = ({}, {})
@@ -46,6 +41,10 @@ class Totals:
     @property
     def missing_classes(self) -> list[str]:
         return [label for label, count in (("spam", self.spam), ("ham", self.ham)) if not count]
+
+    def before(self, edition: int, is_spam: bool) -> int:
+        """How many messages of a class were read before that edition."""
+        return sum(self.older[earlier, is_spam] for earlier in range(1, edition))
 
     def add_messages(self, is_spam: bool, messages: int, words: int) -> None:
         """Record a change of counts, once `count_sizes` has been brought up to date."""
@@ -64,7 +63,7 @@ class Totals:
     def plus(self, other: "Totals") -> "Totals":
         """Without count sizes, and so with the baseline of the larger."""
         both = Totals(self.spam + other.spam, self.ham + other.ham)
-        both.outdated = list(map(add, self.outdated, other.outdated))
+        both.older = self.older + other.older
         both._larger_layer = max(self, other, key=lambda each: min(each.spam, each.ham))
         return both
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from spamnb.batches import batched
 from spamnb.model import presumptions
-from spamnb.model.counts import KINDS
 from spamnb.model.fitting import fitted_weight
+from spamnb.model.kinds import KINDS
 from spamnb.model.weighted import Sums, Weighted
 
 # Each message's class, whether it is a correction, and its word ids as little-endian uint32.

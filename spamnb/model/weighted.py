@@ -7,7 +7,8 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from spamnb.model.counts import Breakdown, Kind, Parts, Totals, WordCounts, class_smoothing
+from spamnb.model.counts import Breakdown, Parts, Totals, WordCounts, class_smoothing
+from spamnb.model.kinds import KINDS
 from spamnb.model.parameters import Calibration, Parameters
 from spamnb.model.terms import Terms, packed, unpacked
 
@@ -39,12 +40,12 @@ class Weighted:
     unknown = packed(0, 0, 0, 0, 1)
 
     def __init__(
-        self, totals: Totals, kind_of: Callable[[str], Kind], parameters: Parameters
+        self, totals: Totals, kind_of: Callable[[str], int], parameters: Parameters
     ) -> None:
         self.totals, self.kind_of, self.parameters = totals, kind_of, parameters
         self._formulas = self.formulas()
         # Most words share their counts with others: their terms, and their pull for each unit.
-        self._by_counts: dict[tuple[Kind, int, int], tuple[Terms, Terms]] = {}
+        self._by_counts: dict[tuple[int, int, int], tuple[Terms, Terms]] = {}
         self._prior, self._all_absent = totals.baseline(parameters.smoothing)
         self.slope, self.centre = calibrated(totals.spam, totals.ham, parameters.calibration)
 
@@ -52,16 +53,19 @@ class Weighted:
         """One for each kind of word. For a fit, a message of the class `left_out` isn't counted."""
         totals, parameters = self.totals, self.parameters
         spam, ham = totals.spam - (left_out is True), totals.ham - (left_out is False)
-        # Messages that were learnt without relations mustn't count as lacking each of them.
-        with_spam, with_ham = max(0, spam - totals.outdated[1]), max(0, ham - totals.outdated[0])
-        emphasis = parameters.emphasis * min(with_spam, with_ham) / max(1, min(spam, ham))
-        aside_share = parameters.aside_share if left_out is None else 1
-        return [
-            _formula(spam, ham, 1, 1, parameters, log),
-            _formula(spam, ham, aside_share, 1, parameters, log),
-            _formula(with_spam, with_ham, emphasis, emphasis, parameters, log),
-            _formula(spam, ham, parameters.emphasis, parameters.emphasis, parameters, log),
-        ]
+        formulas = []
+        for kind in KINDS:
+            # Older messages mustn't count as lacking words that they were never read for.
+            read_spam = max(0, spam - totals.before(kind.since_edition, True))
+            read_ham = max(0, ham - totals.before(kind.since_edition, False))
+            emphasis = parameters.emphasis if kind.is_emphasised else 1.0
+            if (read_spam, read_ham) != (spam, ham):
+                emphasis *= min(read_spam, read_ham) / max(1, min(spam, ham))
+            share = parameters.aside_share if kind.is_aside and left_out is None else 1
+            formulas.append(
+                _formula(read_spam, read_ham, share * emphasis, emphasis, parameters, log)
+            )
+        return formulas
 
     def factors(self, sums: Sums) -> tuple[Any, Any, Any]:
         """What multiplies a message's evidence, its pull, and its baseline.

@@ -189,7 +189,7 @@ class _Session:
                 result,
                 rejects,
                 line,
-                recorder(spamnb, data, result, "rejected" if rejects else DELIVERED),
+                recorder(spamnb, data, result, True, "rejected" if rejects else DELIVERED),
             )
 
         result, rejects, line, record = await self._filters.run(work, mail.spool.size)

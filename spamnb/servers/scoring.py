@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from spamnb import limits
 from spamnb.engine.classifier import Result
+from spamnb.engine.inputs import Parsed
 from spamnb.filter import Filter
 from spamnb.servers import heartbeat
 from spamnb.servers.serving import Lane
@@ -17,7 +18,7 @@ Value = TypeVar("Value")
 
 # A larger message is read into memory only when no other such is there.
 LARGE_BYTES = 1 << 20
-_KEPT_BYTES = 64 << 10
+_KEPT_BYTES = 16 << 10
 _OPEN_USERS = 8
 
 
@@ -50,20 +51,20 @@ class Filters:
         await heartbeat.keep_beating(self.shared.settings.store, self._lessons)
 
 
-def gathered(pieces: Iterable[bytes]) -> bytes:
+def gathered(pieces: Iterable[bytes]) -> Parsed:
     """As much of a message as is scored, without holding two copies."""
     data = BytesIO()
     for piece in pieces:
         data.write(piece[: limits.MESSAGE_BYTES - data.tell()])
         if data.tell() == limits.MESSAGE_BYTES:
             break
-    return data.getvalue()
+    return Parsed(data.getvalue())
 
 
 def recorder(
-    spamnb: Filter, data: bytes, result: Result, action: str = DELIVERED
+    spamnb: Filter, mail: Parsed, result: Result, may_wait: bool, action: str = DELIVERED
 ) -> Callable[[], None]:
-    """For after the reply. A larger message is read for it now, so that it needn't be kept."""
-    if len(data) > _KEPT_BYTES:
-        return spamnb.recorder(data, result, action=action)
-    return lambda: spamnb.recorder(data, result, action=action)()
+    """For after the reply. If that `may_wait` for the client, a large message isn't kept for it."""
+    if len(mail.data) > (_KEPT_BYTES if may_wait else LARGE_BYTES):
+        return spamnb.recorder(mail, result, action=action)
+    return lambda: spamnb.recorder(mail, result, action=action)()

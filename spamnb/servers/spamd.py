@@ -11,6 +11,7 @@ from typing import NamedTuple
 from spamnb import log
 from spamnb.engine.classifier import SPAM_POINTS, Result
 from spamnb.engine.delivery import or_unsure, stamped
+from spamnb.engine.inputs import Parsed
 from spamnb.errors import MailboxError, SettingsError, SpamnbError, describe
 from spamnb.filter import Filter
 from spamnb.mail.verdicts import symbol
@@ -28,6 +29,7 @@ from spamnb.servers.spamd_wire import (
 from spamnb.servers.tally import Tally, about, verdict_line
 
 _LINGER_SECONDS = 1
+_VERBS_THAT_ECHO = ("PROCESS", "HEADERS")
 
 
 class _Answer(NamedTuple):
@@ -88,16 +90,16 @@ class Spamd:
         except SettingsError:
             raise RequestError("EX_NOUSER", "bad user name") from None
         size = request.size()
-        data = gathered(request.pieces())
+        mail = gathered(request.pieces())
         if request.verb == "TELL":
-            done, lesson, outcome = _tell(spamnb, request, data)
+            done, lesson, outcome = _tell(spamnb, request, mail)
             if done:
                 self._tally.lesson(lesson)
-            return _Answer([reply_head(done)], f"TELL {about(data, user, size)} {outcome}")
-        result = or_unsure(lambda: spamnb.classify(data))
-        record = recorder(spamnb, data, result)
+            return _Answer([reply_head(done)], f"TELL {about(mail, user, size)} {outcome}")
+        result = or_unsure(lambda: spamnb.classify(mail))
+        record = recorder(spamnb, mail, result, may_wait=request.verb in _VERBS_THAT_ECHO)
         self._tally.verdict(result, time.perf_counter() - started)
-        line = f"{request.verb} {verdict_line(data, user, size, result)}"
+        line = f"{request.verb} {verdict_line(mail, user, size, result)}"
         return _Answer(_verdict_reply(request, result), line, record)
 
     async def _refuse(self, client: Client, error: RequestError, linger_seconds: float) -> None:
@@ -108,7 +110,7 @@ class Spamd:
         await client.hang_up(linger_seconds)
 
 
-def _tell(spamnb: Filter, request: Request, data: bytes) -> tuple[dict[str, str], str, str]:
+def _tell(spamnb: Filter, request: Request, mail: Parsed) -> tuple[dict[str, str], str, str]:
     """The reply's headers, the kind of lesson, and the outcome for the log."""
     learn, forget = ("local" in request.headers.get(name, "") for name in ("set", "remove"))
     label = request.headers.get("message-class", "").lower()
@@ -116,9 +118,9 @@ def _tell(spamnb: Filter, request: Request, data: bytes) -> tuple[dict[str, str]
         raise RequestError("EX_PROTOCOL", "TELL needs Set with a Message-class, or Remove")
     try:
         if learn:
-            outcome = spamnb.learn(data, label)
+            outcome = spamnb.learn(mail, label)
             return ({} if outcome == "known" else {"DidSet": "local"}), label, f"{label}={outcome}"
-        if forget and spamnb.forget(data):
+        if forget and spamnb.forget(mail):
             return {"DidRemove": "local"}, "forget", "forgotten"
     except SpamnbError as error:
         status = "EX_DATAERR" if isinstance(error, MailboxError) else "EX_IOERR"
@@ -129,7 +131,7 @@ def _tell(spamnb: Filter, request: Request, data: bytes) -> tuple[dict[str, str]
 def _verdict_reply(request: Request, result: Result) -> Iterable[bytes]:
     # Exim wants this header straight after the status line.
     headers = {"Spam": f"{result.verdict == 'spam'} ; {result.points:.1f} / {SPAM_POINTS}"}
-    if request.verb in ("PROCESS", "HEADERS"):
+    if request.verb in _VERBS_THAT_ECHO:
         body = partial(_processed, request, result)
         return chain([reply_head(headers | {"Content-length": sum(map(len, body()))})], body())
     if request.verb == "CHECK":

@@ -1,11 +1,9 @@
 """What a server reports of its work."""
 
-import re
-
 from spamnb.engine.classifier import Result
-from spamnb.mail.route import header_block
+from spamnb.engine.inputs import Parsed
 
-_MESSAGE_ID = re.compile(rb"\nmessage-id[ \t]*+:\s*+(\S{1,200}+)")
+_MESSAGE_ID_CHARS = 200
 
 
 class Tally:
@@ -18,12 +16,12 @@ class Tally:
     def error(self) -> None: ...
 
 
-def verdict_line(data: bytes, user: str | None, size: int, result: Result) -> str:
+def verdict_line(mail: Parsed, user: str | None, size: int, result: Result) -> str:
     reason = f" reason={result.reason}" if result.reason else ""
-    return f"{about(data, user, size)} verdict={result.verdict} score={result.points:.1f}{reason}"
+    return f"{about(mail, user, size)} verdict={result.verdict} score={result.points:.1f}{reason}"
 
 
-def about(data: bytes, user: str | None, size: int) -> str:
-    found = _MESSAGE_ID.search(header_block(data))
-    name = data[found.start(1) - 1 : found.end(1) - 1].decode("utf-8", "replace") if found else "-"
+def about(mail: Parsed, user: str | None, size: int) -> str:
+    words = mail.message.headers.get("message-id", "").split(maxsplit=1)
+    name = words[0][:_MESSAGE_ID_CHARS] if words else "-"
     return f"id={name} user={(user or '-')[:64]} size={size}"

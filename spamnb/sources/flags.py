@@ -7,11 +7,9 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from spamnb.mail.decoding import decode_header
-from spamnb.mail.route import header_block
+from spamnb.mail.message import Message
 
-_FLAG_HEADER = re.compile(
-    rb"\n(status|x-status|x-mozilla-status|x-gmail-labels):(.*+(?:\n[ \t].*+)*)"
-)
+_FLAG_HEADERS = ("status", "x-status", "x-mozilla-status", "x-gmail-labels")
 _MOZILLA_READ, _MOZILLA_ANSWERED, _MOZILLA_EXPUNGED = 0x1, 0x2, 0x8
 _APPLE_READ, _APPLE_DELETED, _APPLE_ANSWERED = 0x1, 0x2, 0x4
 _APPLE_FLAGS = re.compile(rb"<key>flags</key>\s*+<integer>(\d{1,20})<")
@@ -90,23 +88,24 @@ def _packed(flags: Flags) -> int:
     return _READ_STATES.index(read) | bits | _FILED_STATES.index(filed) << 9
 
 
-def header_flags(data: bytes) -> Flags:
+def header_flags(message: Message) -> Flags:
     """Flags that mutt, Dovecot, Thunderbird and Gmail Takeout keep in the message's headers."""
-    return _in_headers(data)._replace(in_headers=True)
+    headers = message.headers
+    topmost = {
+        name: headers[name].partition("\n")[0].strip() for name in _FLAG_HEADERS if name in headers
+    }
+    return _in_headers(topmost)._replace(in_headers=True)
 
 
-def _in_headers(data: bytes) -> Flags:
-    # Encoded words are case-sensitive, so values are cut from the message itself.
-    found = reversed(list(_FLAG_HEADER.finditer(header_block(data))))
-    fields = {it[1]: data[it.start(2) - 1 : it.end(2) - 1].strip() for it in found}
-    if re.fullmatch(rb"[0-9a-fA-F]{4}", mozilla := fields.get(b"x-mozilla-status", b"")):
+def _in_headers(headers: dict[str, str]) -> Flags:
+    if re.fullmatch("[0-9a-fA-F]{4}", mozilla := headers.get("x-mozilla-status", "")):
         bits = int(mozilla, 16)
         return _from_bits(bits, _MOZILLA_READ, _MOZILLA_ANSWERED, _MOZILLA_EXPUNGED)
-    if b"x-gmail-labels" in fields:
-        return _gmail_flags(fields[b"x-gmail-labels"].decode("utf-8", "replace"))
-    marks = set(fields.get(b"x-status", b"").decode("latin-1").lower())
+    if "x-gmail-labels" in headers:
+        return _gmail_flags(headers["x-gmail-labels"])
+    marks = set(headers.get("x-status", "").lower())
     marks = marks if marks <= set("adft$ ") else set()
-    read = b"r" in fields[b"status"].lower() if b"status" in fields else None
+    read = "r" in headers["status"].lower() if "status" in headers else None
     return Flags(read, answered="a" in marks, deleted="d" in marks)
 
 

@@ -23,7 +23,7 @@ _ONE_BY_ONE = 64
 # For fewer, starting workers takes longer than it saves.
 _CHUNKS_FOR_WORKERS = 3
 _CHUNK_MESSAGES = 128
-_CHUNK_BYTES = 4 << 20
+_CHUNK_BYTES = 2 << 20
 # A larger file may be an mbox, which is streamed to the workers message by message.
 _WHOLE_FILE_BYTES = 256 << 10
 _MAX_WORKERS = 16
@@ -47,10 +47,10 @@ def attachments_of(sources: Iterable[tuple[Tag, Item]]) -> Iterator[tuple[Tag, M
     for tag, mail in _read(sources):
         if isinstance(mail, Skipped):
             yield tag, mail
-        elif not (enclosed := [data for data in forwarded(mail.data) if not refusal(data)]):
+        elif not (enclosed := [data for data in forwarded(mail.message) if not refusal(data)]):
             yield tag, Skipped(mail.source, "no message is attached", is_error=True)
         else:
-            yield from ((tag, mail._replace(data=data)) for data in enclosed)
+            yield from ((tag, mail.with_data(data)) for data in enclosed)
 
 
 def only_message(path: str) -> Mail:

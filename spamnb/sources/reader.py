@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from spamnb.errors import describe
 from spamnb.mail.content import EMPTY, TABLE, refusal
+from spamnb.mail.message import Message, parse
 from spamnb.mail.stream import CHUNK_BYTES, Read, read_message, read_stdin, remaining_chunks
+from spamnb.memo import lazy
 from spamnb.sources.compressed import MAGICS, decompressed
 from spamnb.sources.flags import Flags, apple_flags, header_flags, maildir_entry, maildir_keywords
 from spamnb.sources.folders import STDIN, Folder, Postponed, Skipped, mh_unseen
@@ -31,19 +33,32 @@ class MailFile(NamedTuple):
     in_folder: bool = False
 
 
-class Mail(NamedTuple):
-    """One message. It came to where it lies no later than `placed`, where that is known.
-
-    `offset` is its place in an mbox.
-    """
-
+class _Stored(NamedTuple):
     source: str
     data: bytes
     arrived: float
     placed: float | None
-    flags: Flags = Flags()
+    outer_flags: Flags | None = Flags()
     offset: int | None = None
     is_last: bool = True
+
+
+class Mail(_Stored):
+    """One message. It came to where it lies no later than `placed`, where that is known.
+
+    `outer_flags` is None where flags are kept in headers. `offset` is its place in an mbox.
+    """
+
+    @lazy
+    def message(self) -> Message:
+        return parse(self.data)
+
+    @lazy
+    def flags(self) -> Flags:
+        return header_flags(self.message) if self.outer_flags is None else self.outer_flags
+
+    def with_data(self, data: bytes) -> "Mail":
+        return self._replace(data=data, outer_flags=self.flags)
 
 
 def files_in(
@@ -109,9 +124,8 @@ def _read_messages(
         is_stray = file.in_folder and not file.is_single and not refused.is_mailbox
         yield Skipped(file.path, refused.reason, is_error=refused is not EMPTY and not is_stray)
         return
-    if file.is_single and file.in_folder and flags.read is None:
-        flags = header_flags(data)
-    yield Mail(file.path, data, modified, changed, flags)
+    is_in_headers = file.is_single and file.in_folder and flags.read is None
+    yield Mail(file.path, data, modified, changed, None if is_in_headers else flags)
 
 
 def _mbox_messages(
@@ -126,7 +140,7 @@ def _mbox_messages(
         messages = read_mbox(read, head, offset)
     for number, (data, start, is_last) in enumerate(messages, 1):
         is_alone = number == 1 and is_last
-        flags = header_flags(data)
+        flags = None
         if is_alone and file.path == STDIN:
             flags = Flags()  # a message piped in is meant, however a client flagged it
         elif number == 1 and _FOLDER_STATE in data[:2048]:

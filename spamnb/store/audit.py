@@ -10,13 +10,14 @@ import numpy as np
 from sqlite_utils import Database
 
 from spamnb.errors import DamagedStoreError
+from spamnb.model.kinds import EDITION
 from spamnb.model.refit import class_counts
 from spamnb.store import files, schema
 from spamnb.store.ledger import Ledger
 from spamnb.store.session import new_revision
 from spamnb.store.store import Store
 
-_TOTALS = ("spam", "ham", "words", "outdated_spam", "outdated_ham")
+_TOTALS = ("spam", "ham", "words")
 
 
 class _Audit(NamedTuple):
@@ -25,7 +26,8 @@ class _Audit(NamedTuple):
     wrong_words: list[tuple[int, int, int, int]]
     lost_ids: set[int]
     totals: tuple[int, ...] | None
-    count_sizes: set[tuple[int, int, int]] | None
+    # The rows of each table of tallies that differs.
+    tallies: dict[str, set[tuple[int, int, int]]]
 
 
 def require_sound_file(store: Store) -> None:
@@ -42,8 +44,8 @@ def faults(store: Store) -> list[str]:
     found = {
         f"{len(audit.wrong_words)} words' counts differ from the ledger": audit.wrong_words,
         f"{len(audit.lost_ids)} words in the ledger are missing": audit.lost_ids,
-        "the totals differ from the ledger": audit.totals is not None,
-        "the absent-word table differs from the ledger": audit.count_sizes is not None,
+        "the totals differ from the ledger": audit.totals or "older" in audit.tallies,
+        "the absent-word table differs from the ledger": "count_sizes" in audit.tallies,
     }
     return [
         f"{fault}; run `spamnb check --repair`" for fault, is_there in found.items() if is_there
@@ -96,8 +98,9 @@ def _audit(connection: sqlite3.Connection) -> _Audit:
         wrong += right[(right[:, :3] != rows[:, 1:]).any(axis=1) | ~in_ledger[ids]].tolist()
         unlisted[ids] = False
     classes = Counter(dict(run("SELECT is_spam, count(*) FROM messages GROUP BY is_spam")))
-    old = Counter(dict(run("SELECT is_spam, sum(is_outdated) FROM messages GROUP BY is_spam")))
-    totals = (classes[1], classes[0], int(in_ledger.sum()), old[1], old[0])
+    totals = (classes[1], classes[0], int(in_ledger.sum()))
+    query = "SELECT edition, is_spam, count(*) FROM messages WHERE edition < ? GROUP BY 1, 2"
+    older = set(run(query, (EDITION,)))
     sizes = {
         (is_spam, count, size)
         for is_spam, counts in enumerate((ham, spam))
@@ -108,7 +111,11 @@ def _audit(connection: sqlite3.Connection) -> _Audit:
         wrong,
         set(np.flatnonzero(unlisted).tolist()),
         None if run(f"SELECT {', '.join(_TOTALS)} FROM totals").fetchall() == [totals] else totals,
-        None if set(run("SELECT * FROM count_sizes")) == sizes else sizes,
+        {
+            table: rows
+            for table, rows in {"count_sizes": sizes, "older": older}.items()
+            if {row for row in run(f"SELECT * FROM {table}") if row[-1]} != rows
+        },
     )
 
 
@@ -124,15 +131,14 @@ def _drop_from_ledger(ledger: Ledger, lost: set[int]) -> None:
 
 
 def _write(database: Database, audit: _Audit) -> None:
-    words, totals, sizes = map(database.table, ("words", "totals", "count_sizes"))
+    words, totals = database.table("words"), database.table("totals")
     for spam, ham, weight, word in audit.wrong_words:
         words.update(word, {"spam": spam, "ham": ham, "weight": weight})
     words.delete_where("spam = 0 AND ham = 0")
-    if audit.count_sizes is not None:
-        sizes.delete_where()
-        sizes.insert_all(
-            dict(zip(sizes.columns_dict, row, strict=True)) for row in audit.count_sizes
-        )
+    for name, rows in audit.tallies.items():
+        table = database.table(name)
+        table.delete_where()
+        table.insert_all(dict(zip(table.columns_dict, row, strict=True)) for row in rows)
     row = next(totals.rows, dict.fromkeys(totals.columns_dict, 0))
     if audit.totals is not None:
         row.update(zip(_TOTALS, audit.totals, strict=True))

@@ -6,6 +6,8 @@ from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
+from spamnb.model.kinds import EDITION
+
 # Who gave the label: a person, for this one message; the folder it lay in; or the filter itself.
 # The first is a decision, and the others are presumptions.
 Origin = Literal["hand", "folder", "auto"]
@@ -14,8 +16,7 @@ Origin = Literal["hand", "folder", "auto"]
 class Entry(NamedTuple):
     """`decided` is when the label was given, or 0 if that isn't known.
 
-    An outdated message was learnt with the features of an earlier release. A doubted one has a
-    presumed label that the other messages speak against, and gets no weight.
+    A doubted message has a presumed label that the others speak against, and gets no weight.
     """
 
     digest: bytes
@@ -25,7 +26,7 @@ class Entry(NamedTuple):
     decided: float
     arrived: float
     word_ids: Sequence[int]
-    is_outdated: bool = False
+    edition: int = EDITION
     sender: str = ""
     is_doubted: bool = False
 

@@ -70,7 +70,7 @@ CREATE INDEX sightings_waiting ON sightings (due) WHERE due IS NOT NULL;
 """
 
 # What format 1 had seen in folders lacks what tells a move from a repeat, so they are read anew.
-# That also brings the messages in them up to date. A change of features needs both steps again.
+# That also brings the messages in them up to date.
 _FORMAT_2 = """
 ALTER TABLE dismissed ADD COLUMN is_spam INTEGER;
 ALTER TABLE messages ADD COLUMN is_outdated INTEGER NOT NULL DEFAULT 1;
@@ -126,6 +126,17 @@ _FORMAT_3 = """
 ALTER TABLE messages ADD COLUMN sender TEXT NOT NULL DEFAULT '';
 ALTER TABLE messages ADD COLUMN is_doubted INTEGER NOT NULL DEFAULT 0;
 UPDATE totals SET unfitted = spam + ham;
+ALTER TABLE messages RENAME COLUMN is_outdated TO edition;
+UPDATE messages SET edition = 2 - edition;
+CREATE TABLE older (
+    edition INTEGER NOT NULL,
+    is_spam INTEGER NOT NULL,
+    messages INTEGER NOT NULL,
+    PRIMARY KEY (edition, is_spam)
+) WITHOUT ROWID;
+INSERT INTO older SELECT edition, is_spam, count(*) FROM messages GROUP BY edition, is_spam;
+ALTER TABLE totals DROP COLUMN outdated_spam;
+ALTER TABLE totals DROP COLUMN outdated_ham;
 CREATE INDEX messages_by_sender ON messages (sender, is_spam, origin, decided) WHERE sender != '';
 
 CREATE TABLE remembered (
@@ -144,6 +155,7 @@ CREATE TABLE waiting (
     account TEXT NOT NULL,
     sender TEXT NOT NULL,
     words TEXT NOT NULL,
+    edition INTEGER NOT NULL,
     UNIQUE (digest, account)
 );
 CREATE INDEX waiting_by_time ON waiting (account, due);
@@ -204,17 +216,22 @@ CREATE TEMP VIEW remembered AS SELECT x'' AS digest, address AS sender, 1 AS is_
 """
 _VIEWS = {
     1: f"""
-CREATE TEMP VIEW messages AS SELECT *, 1 AS is_outdated, '' AS sender, 0 AS is_doubted,
+CREATE TEMP VIEW messages AS SELECT *, 1 AS edition, '' AS sender, 0 AS is_doubted,
     rowid AS rowid FROM main.messages;
 CREATE TEMP VIEW totals AS SELECT revision, spam, ham, words, spam + ham AS unfitted, trained_at,
-    0 AS fitted_over, spam AS outdated_spam, ham AS outdated_ham FROM main.totals;
+    0 AS fitted_over FROM main.totals;
+CREATE TEMP VIEW older AS SELECT 1, 1, spam FROM totals UNION ALL SELECT 1, 0, ham FROM totals;
 CREATE TEMP VIEW correspondents AS SELECT '' AS address, 0 AS is_own WHERE 0;
 CREATE TEMP VIEW heartbeat AS SELECT 0 AS time;
 CREATE TEMP VIEW dismissed AS SELECT *, NULL AS is_spam FROM main.dismissed;
 {_NEW_IN_3}""",
     2: f"""
-CREATE TEMP VIEW messages AS SELECT *, '' AS sender, 0 AS is_doubted, rowid AS rowid
-    FROM main.messages;
+CREATE TEMP VIEW messages AS SELECT digest, is_spam, weight, origin, decided, arrived, word_ids,
+    2 - is_outdated AS edition, '' AS sender, 0 AS is_doubted, rowid AS rowid FROM main.messages;
+CREATE TEMP VIEW older AS SELECT 1, 1, outdated_spam FROM totals
+    UNION ALL SELECT 1, 0, outdated_ham FROM totals
+    UNION ALL SELECT 2, 1, spam - outdated_spam FROM totals
+    UNION ALL SELECT 2, 0, ham - outdated_ham FROM totals;
 {_NEW_IN_3}""",
 }
 

@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Any
 
 from spamnb.model.counts import Totals
+from spamnb.model.kinds import EDITION
 from spamnb.store.correspondents import Correspondents
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.senders import Senders
@@ -17,9 +18,7 @@ from spamnb.store.words import WordTable
 
 # For fewer messages, numpy takes longer to load than it saves.
 _MANY = 200
-_COLUMNS = (
-    "revision, spam, ham, words, unfitted, trained_at, fitted_over, outdated_spam, outdated_ham"
-)
+_COLUMNS = "revision, spam, ham, words, unfitted, trained_at, fitted_over"
 
 
 class Session:
@@ -40,9 +39,10 @@ class Session:
         self.connection = connection
         if (row := self._saved_row()) is None:
             raise sqlite3.IntegrityError("the totals are missing; run `spamnb check --repair`")
-        self.revision, spam, ham, words, self.unfitted, self.trained_at, self.fitted_over = row[:7]
+        self.revision, spam, ham, words, self.unfitted, self.trained_at, self.fitted_over = row
         self.totals = Totals(spam, ham, words)
-        self.totals.outdated = [row[8], row[7]]
+        for edition, is_spam, messages in connection.execute("SELECT * FROM older"):
+            self.totals.older[edition, is_spam] = messages
         self._saved_sizes = set(connection.execute("SELECT * FROM count_sizes"))
         for is_spam, count, size in self._saved_sizes:
             self.totals.count_sizes[is_spam][count] = size
@@ -115,7 +115,7 @@ class Session:
         run("DELETE FROM count_sizes WHERE is_spam = ? AND count = ?", stale_rows)
         run("INSERT INTO count_sizes VALUES (?, ?, ?)", sizes - self._saved_sizes)
         self._saved_sizes = sizes
-        self.connection.execute(f"UPDATE totals SET ({_COLUMNS}) = (?{', ?' * 8})", self._row())
+        self.connection.execute(f"UPDATE totals SET ({_COLUMNS}) = (?{', ?' * 6})", self._row())
         return has_erased
 
     def is_current(self) -> bool:
@@ -126,10 +126,8 @@ class Session:
         return self.connection.execute(f"SELECT {_COLUMNS} FROM totals").fetchone() or None
 
     def _row(self) -> tuple[Any, ...]:
-        totals = self.totals
-        sizes = (totals.spam, totals.ham, totals.words)
-        fitting = (self.unfitted, self.trained_at, self.fitted_over)
-        return (self.revision, *sizes, *fitting, *reversed(totals.outdated))
+        sizes = (self.totals.spam, self.totals.ham, self.totals.words)
+        return (self.revision, *sizes, self.unfitted, self.trained_at, self.fitted_over)
 
     def _count(self, entries: Sequence[Entry], sign: int) -> None:
         for is_spam in {entry.is_spam for entry in entries}:
@@ -140,8 +138,11 @@ class Session:
             self.totals.add_messages(is_spam, sign * len(held), growth)
 
     def _record_change(self, entries: Sequence[Entry], sign: int) -> None:
-        for entry in entries:
-            self.totals.outdated[entry.is_spam] += sign * entry.is_outdated
+        older = Counter((each.edition, each.is_spam) for each in entries if each.edition < EDITION)
+        for key, messages in older.items():
+            self.totals.older[key] += sign * messages
+            row = (*key, self.totals.older[key])
+            self.connection.execute("INSERT OR REPLACE INTO older VALUES (?, ?, ?)", row)
         self.unfitted += len(entries)
         if entries:
             self._touch()

@@ -5,11 +5,14 @@ import time
 from collections.abc import Collection
 from typing import NamedTuple
 
+from spamnb.model.kinds import EDITION
+
 
 class Unlabelled(NamedTuple):
     digest: bytes
     sender: str
     words: Collection[str]
+    edition: int = EDITION
 
 
 class Waiting:
@@ -20,14 +23,23 @@ class Waiting:
         return bool(self._run("SELECT 1 FROM waiting WHERE digest = ?", (digest,)).fetchone())
 
     def get(self, digest: bytes) -> Unlabelled | None:
-        row = self._run("SELECT sender, words FROM waiting WHERE digest = ?", (digest,)).fetchone()
-        return Unlabelled(digest, row[0], row[1].split()) if row else None
+        query = "SELECT sender, words, edition FROM waiting WHERE digest = ?"
+        for sender, words, edition in self._run(query, (digest,)).fetchall():
+            return Unlabelled(digest, sender, words.split(), edition)
+        return None
 
     def keep(self, message: Unlabelled, account: str, due: float) -> None:
         """The run for that account looks at it again when it is `due`."""
         self._run(
-            "INSERT OR REPLACE INTO waiting VALUES (?, ?, ?, ?, ?)",
-            (message.digest, due, account, message.sender, " ".join(message.words)),
+            "INSERT OR REPLACE INTO waiting VALUES (?, ?, ?, ?, ?, ?)",
+            (
+                message.digest,
+                due,
+                account,
+                message.sender,
+                " ".join(message.words),
+                message.edition,
+            ),
         )
 
     def make_due(self, digest: bytes) -> None:

@@ -11,7 +11,7 @@ from spamnb.errors import MailboxError, describe
 from spamnb.features.lexicon import Lexicon
 from spamnb.jobs.labelled import Prepared, labelled_folders, prepared
 from spamnb.jobs.texts import prepared_row
-from spamnb.mail.enclosed import as_learnt
+from spamnb.mail.enclosed import original
 from spamnb.mail.envelope import sender_and_subject
 from spamnb.mail.message import Message
 from spamnb.settings import Settings, StrPath
@@ -98,7 +98,7 @@ def _prepare(mails: list[Mail]) -> list[Described]:
             _received(message),
         )
         for mail in mails
-        for message in [as_learnt(mail.data)]
+        for message in [original(mail.message)]
     ]
 
 

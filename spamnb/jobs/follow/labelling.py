@@ -15,6 +15,7 @@ from spamnb.jobs.follow.events import Event, events
 from spamnb.jobs.follow.looks import CLOCK_SLACK_SECONDS, Look
 from spamnb.jobs.labelled import Prepared
 from spamnb.jobs.summary import Summary
+from spamnb.model.kinds import EDITION
 from spamnb.sources.flags import Flags
 from spamnb.store.senders import Remembered
 from spamnb.store.session import Session
@@ -113,7 +114,7 @@ class Labelling:
         for digest in self._read.keys() - self._lessons.keys():
             if entry := session.ledger.get(digest):
                 summary.record(entry.is_spam, "known")
-                if refreshes_all or entry.is_outdated:
+                if refreshes_all or entry.edition < EDITION:
                     known.append(self._read[digest])
         learner.refresh(session, known)
         lessons = list(self._lessons.values())
@@ -165,7 +166,6 @@ class Labelling:
         if self._stands(digest, label) and (message := self._message(digest)):
             assert label.is_spam is not None
             arrived = min(each.arrived for each in copies)
-            is_outdated = digest not in self._read and self._is_outdated(digest)
             self._lessons[digest] = Lesson(
                 digest,
                 message.words,
@@ -174,7 +174,7 @@ class Labelling:
                 label.time,
                 arrived,
                 message.sender,
-                is_outdated,
+                message.edition,
             )
 
     def _stands(self, digest: bytes, label: Label) -> bool:
@@ -185,17 +185,14 @@ class Labelling:
         return stands(self._session, digest, label)
 
     def _message(self, digest: bytes) -> Unlabelled | None:
-        if held := self._read.get(digest) or self._lessons.get(digest):
-            return Unlabelled(digest, held.sender, held.words)
+        if read := self._read.get(digest):
+            return Unlabelled(digest, read.sender, read.words)
+        if lesson := self._lessons.get(digest):
+            return Unlabelled(digest, lesson.sender, lesson.words, lesson.edition)
         if entry := self._session.ledger.get(digest):
-            return Unlabelled(
-                digest, entry.sender, self._session.words.texts(entry.word_ids).values()
-            )
+            words = self._session.words.texts(entry.word_ids).values()
+            return Unlabelled(digest, entry.sender, words, entry.edition)
         return self._waiting.get(digest)
-
-    def _is_outdated(self, digest: bytes) -> bool:
-        entry = self._session.ledger.get(digest)
-        return bool(entry and entry.is_outdated)
 
     def _log_odds(self, digest: bytes) -> float:
         with view_of(self._session) as view:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from spamnb.jobs.imap.folders import Folders
 from spamnb.jobs.review.finding import Found
-from spamnb.mail.enclosed import as_learnt
+from spamnb.mail.enclosed import original
 from spamnb.mail.identity import digest
 from spamnb.sources.imap.client import Dropped, Refused
 from spamnb.sources.imap.mailbox import Mailbox, split_key
@@ -58,5 +58,5 @@ def _wanted_among(
     return {
         key: Found(mail.data, mailbox.folder, account)
         for mail in mails
-        if (key := digest(as_learnt(mail.data))) in wanted
+        if (key := digest(original(mail.message))) in wanted
     }

@@ -9,7 +9,7 @@ from spamnb.batches import batched
 from spamnb.errors import MailboxError
 from spamnb.jobs.imap.folders import Folders
 from spamnb.jobs.labelled import trace_of
-from spamnb.mail.enclosed import as_learnt
+from spamnb.mail.enclosed import original
 from spamnb.mail.identity import digest
 from spamnb.sources.flags import OWN_KEYWORDS, Filed, Flags
 from spamnb.sources.folders import Postponed
@@ -189,7 +189,7 @@ def _matched(moves: list[Move], mailbox: Mailbox, uids: list[int]) -> Iterator[t
         was_refused |= isinstance(mail, Postponed)
         if not isinstance(mail, Mail):
             continue
-        found = digest(message := as_learnt(mail.data)), trace_of(message)
+        found = digest(message := original(mail.message)), trace_of(message)
         for each in unmatched:
             if (each.digest, each.trace) == found and (
                 each.arrived == mail.arrived

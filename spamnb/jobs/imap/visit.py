@@ -20,7 +20,6 @@ from spamnb.jobs.imap.report import Moved, Report
 from spamnb.jobs.retrain import conclude
 from spamnb.jobs.sent import follow_sent
 from spamnb.mail.envelope import sender_and_subject
-from spamnb.mail.message import parse
 from spamnb.mail.verdicts import Mark
 from spamnb.settings import Settings
 from spamnb.sources.imap.mailbox import Mailbox, split_key
@@ -235,7 +234,7 @@ def _mark(result: Result) -> Mark:
 
 
 def _described(mail: Mail, result: Result) -> Moved:
-    return Moved(*sender_and_subject(parse(mail.data)), result.probability)
+    return Moved(*sender_and_subject(mail.message), result.probability)
 
 
 def _unlearn(session: Session, copies: list[Copy], origin: Origin) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spamnb.jobs.follow.local import followed_before, mailboxes_of
 from spamnb.jobs.summary import Summary
-from spamnb.mail.enclosed import as_learnt
+from spamnb.mail.enclosed import original
 from spamnb.mail.identity import digest
 from spamnb.settings import Settings
 from spamnb.sources.pipeline import map_mail
@@ -55,7 +55,7 @@ def _wanted_in(
     source: Source, keys: set[bytes], wanted: frozenset[bytes]
 ) -> Iterator[tuple[bytes, bytes]]:
     def pick(mails: list[Mail]) -> list[dict[bytes, bytes]]:
-        return [dict.fromkeys(wanted & {digest(as_learnt(it.data))}, it.data) for it in mails]
+        return [dict.fromkeys(wanted & {digest(original(it.message))}, it.data) for it in mails]
 
     for _, picked in map_mail(source.read(keys), pick, job_in_workers="none"):
         if isinstance(picked, dict):

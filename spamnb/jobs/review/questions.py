@@ -8,8 +8,9 @@ from spamnb.engine.classifier import Explanation
 from spamnb.features.groups import group_of
 from spamnb.jobs.review.choosing import Candidate
 from spamnb.jobs.review.finding import Found
-from spamnb.mail.enclosed import as_learnt
+from spamnb.mail.enclosed import original
 from spamnb.mail.envelope import sender_and_subject
+from spamnb.mail.message import parse
 from spamnb.mail.shown import Body
 from spamnb.store.history import id_of
 
@@ -43,7 +44,7 @@ def questions(
         for each in batch:
             if each.digest in found:
                 data, folder, account = found[each.digest]
-                message = as_learnt(data)
+                message = original(parse(data))
                 words = Body(message).own[: 50 * _OPENING_CHARS].split()
                 opening = " ".join(words)[:_OPENING_CHARS]
                 told = (*sender_and_subject(message), opening, each.why, _reason(explain(data)))

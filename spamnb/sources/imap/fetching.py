@@ -1,13 +1,12 @@
 """Downloading messages from the open folder, no more of them than is needed or allowed."""
 
-import re
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from spamnb.batches import batched
 from spamnb.mail.content import refusal
-from spamnb.mail.route import header_block
+from spamnb.mail.message import Headers
 from spamnb.sources.folders import Postponed, Skipped
 from spamnb.sources.imap.client import Client, Dropped, Refused
 from spamnb.sources.reader import VANISHED, Mail
@@ -20,10 +19,8 @@ _BATCH_BYTES = 1 << 20
 # Enough to single out a few messages that the server won't hand over.
 _MOST_REFUSALS = 40
 # What Exchange hands over for an appointment, contact or task.
-_NOT_MAIL = re.compile(
-    rb"\nsubject: retrieval using the imap4 protocol failed"
-    rb"|\ncontent-class: urn:content-classes:(?:appointment|person|task)"
-)
+_NOT_MAIL_SUBJECT = "retrieval using the imap4 protocol failed"
+_NOT_MAIL_CLASSES = ("appointment", "person", "task")
 
 
 class Fetcher:
@@ -73,11 +70,19 @@ class Fetcher:
         self.spent += len(data)
         if refused := refusal(data):
             return Skipped(source, refused.reason)
-        block = header_block(data)
-        if b"\nreceived:" not in block and _NOT_MAIL.search(block):
-            return Skipped(source, "an item of a calendar or the like, not mail")
         date = facts.get(b"INTERNALDATE")
-        return Mail(source, data[:MESSAGE_BYTES], date.timestamp() if date else time.time(), None)
+        mail = Mail(source, data[:MESSAGE_BYTES], date.timestamp() if date else time.time(), None)
+        if _is_other_item(mail.message.headers):
+            return Skipped(source, "an item of a calendar or the like, not mail")
+        return mail
+
+
+def _is_other_item(headers: Headers) -> bool:
+    if "received" in headers:
+        return False
+    kind = headers.get("content-class", "").strip().lower().removeprefix("urn:content-classes:")
+    subject = headers.get("subject", "").strip().lower()
+    return kind.startswith(_NOT_MAIL_CLASSES) or subject.startswith(_NOT_MAIL_SUBJECT)
 
 
 def _batches(sizes: dict[int, int]) -> Iterator[list[int]]:

@@ -105,7 +105,7 @@ class Mailbox:
             if uid > self._backlog_to or fetcher.spent < stop_at:
                 mail = next(mails)[1]
             if isinstance(mail, Mail):
-                mail = mail._replace(flags=Flags.unpacked(flags[uid]))
+                mail = mail._replace(outer_flags=Flags.unpacked(flags[uid]))
                 self._keep(self.key(uid), mail)
             if progress:
                 progress(self.folder, done, len(uids))

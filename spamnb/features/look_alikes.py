@@ -1,0 +1,100 @@
+"""Letters that pass for others, by Unicode's names and its list of confusables (UTS #39)."""
+
+import re
+from functools import cache
+from operator import ne
+from unicodedata import decomposition, name, normalize
+
+import regex
+
+_SCRIPTS = ("Latin", "Cyrillic", "Greek", "Armenian")
+# Greek to Armenian, Cherokee, Canadian syllabics, Coptic and Lisu.
+_OTHER = "\u0370-\u058f\u13a0-\u167f\u2c80-\u2cff\ua4d0-\ua4ff\uab70-\uabbf"
+# With the phonetic letters, which are used as small capitals.
+_LATIN = "a-zA-Z\u0250-\u02af\u1d00-\u1d22"
+_MIXTURE = re.compile(f"[{_OTHER}](?:[{_LATIN}]|(?<=[{_LATIN}].))")
+_DRESSED_UP = r".*LATIN (?:CAPITAL LETTER|SMALL LETTER|LETTER SMALL CAPITAL) (\w)"
+_MARK = regex.compile(r"\p{M}")
+# The alphabets of living languages have their capitals below this.
+_PHONETIC_FROM = "\u0250"
+
+
+def plain_letter(character: str) -> str:
+    """The ASCII letter that a boxed, small-capital or phonetic one stands for, or else itself."""
+    described = name(character, "")
+    if "LATIN" not in described or decomposition(character) or _MARK.match(character):
+        return character
+    if found := re.fullmatch(_DRESSED_UP, described):
+        return found[1].lower()
+    if character.upper() < _PHONETIC_FROM:
+        return character
+    return next((each.lower() for each in _confusables(character) if _is_plain(each)), character)
+
+
+def unmixed(text: str) -> str:
+    """Each word that mixes scripts, in whichever one can spell it with the fewest changes."""
+    if not _MIXTURE.search(text):
+        return text
+    return re.sub(r"[^\W\d_]++", lambda word: _in_one_script(word[0]), text)
+
+
+def _in_one_script(word: str) -> str:
+    if not _MIXTURE.search(word):
+        return word
+    tables = map(_respelling, _SCRIPTS)
+    spellings = [each for table in tables if table.is_in_script(each := word.translate(table))]
+    return min(spellings, key=lambda spelling: sum(map(ne, spelling, word)), default=word)
+
+
+class _Respelling(dict[int, str]):
+    """A str.translate table that works out each letter when it is first met."""
+
+    def __init__(self, script: str) -> None:
+        self.is_in_script = regex.compile(rf"\p{{{script}}}+").fullmatch
+        self._is_latin = script == "Latin"
+
+    def __missing__(self, code: int) -> str:
+        letter = chr(code)
+        if self.is_in_script(letter) or not (near := _confusables(letter)):
+            return letter
+        # The list pairs each letter with one model, which has the others: Cyrillic І, l and I.
+        family = {*near, *(other for each in near for other in _confusables(each))}
+        if self._is_latin:
+            family = set(filter(_is_plain, map(plain_letter, family)))
+        twins = [each for each in family if self.is_in_script(each)]
+        self[code] = min(
+            twins, key=lambda each: (each.isupper() != letter.isupper(), each), default=letter
+        )
+        return self[code]
+
+
+_respelling = cache(_Respelling)
+
+
+def _is_plain(character: str) -> bool:
+    return character.isascii() and character.isalpha()
+
+
+def _confusables(character: str) -> list[str]:
+    # Loaded here because that takes 30 ms, and few messages need it.
+    from confusable_homoglyphs.confusables import is_confusable
+
+    found = is_confusable(character) or [{"homoglyphs": []}]
+    return [each["c"] for each in found[0]["homoglyphs"] if len(each["c"]) == 1]
+
+
+def without_stray_marks(text: str) -> str:
+    """Latin letters keep only the marks that some letter of their script is made with."""
+    if not _MARK.search(text):
+        return text
+    return regex.sub(r"(?<=[\p{Latin}0-9])\p{M}++", _accents_among, text)
+
+
+def _accents_among(marks: regex.Match[str]) -> str:
+    return "".join(filter(_latin_accents().__contains__, marks[0]))
+
+
+@cache
+def _latin_accents() -> set[str]:
+    letters = "".join(map(chr, [*range(0xC0, 0x250), *range(0x1E00, 0x1F00)]))
+    return set(regex.findall(r"\p{M}", normalize("NFD", letters)))
