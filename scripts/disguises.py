@@ -12,7 +12,7 @@ from padding import UNSEEN, VISIBLE, disguised, forwarded, prose_from
 from spamnb import Filter
 from spamnb.jobs.evaluate.corpus import read_index
 
-_MESSAGES = 200
+_MESSAGES = 500
 
 
 def shares_called_spam(corpus: Corpus, other: Corpus) -> Iterator[tuple[str, float]]:

@@ -25,7 +25,9 @@ from spamnb.mail.identity import digest
 from spamnb.mail.message import parse
 from spamnb.mail.stamp import stamp
 from spamnb.servers.client import Client
+from spamnb.servers.people import People
 from spamnb.servers.scoring import Filters
+from spamnb.servers.site import Site
 from spamnb.servers.spamd import Spamd
 from spamnb.servers.tally import Tally
 from spamnb.sources.mbox import read_mbox
@@ -125,7 +127,17 @@ def mailbox(data: bytes, chance: random.Random, folder: Path) -> None:
 
 def spamd(data: bytes, chance: random.Random, folder: Path) -> None:
     verb = chance.choice(
-        (b"CHECK", b"PROCESS", b"HEADERS", b"REPORT", b"SYMBOLS", b"TELL", b"PING")
+        (
+            b"CHECK",
+            b"PROCESS",
+            b"HEADERS",
+            b"REPORT",
+            b"SYMBOLS",
+            b"TELL",
+            b"PING",
+            b"VERDICTS",
+            b"SENT",
+        )
     )
     headers = b"User: a\r\nSet: local\r\nMessage-class: spam\r\n"
     if chance.random() < 0.3:
@@ -135,7 +147,9 @@ def spamd(data: bytes, chance: random.Random, folder: Path) -> None:
     with ours, theirs, Filter(folder / "spamd.db") as spamnb, redirect_stderr(io.StringIO()) as log:
         theirs.sendall(wire := mutate(wire, chance)[:_SOCKET_BYTES])
         theirs.shutdown(socket.SHUT_WR)
-        service = Spamd(Filters(spamnb, per_user=True), Tally(), None, allow_learning=True)
+        filters = Filters(spamnb, per_user=True)
+        people = People(filters, Site(spamnb.settings), None)
+        service = Spamd(filters, people, Tally(), None, allow_learning=True)
         asyncio.run(service.attend(Client(ours, idle_seconds=1)))
         assert (
             not wire or wire.startswith(b"SKIP") or re.match(rb"SPAMD/1.. (?!74)", theirs.recv(99))

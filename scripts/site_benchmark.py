@@ -28,9 +28,10 @@ def spamd(port: int, mail: bytes) -> None:
         assert b"Spam: " in server.makefile("rb").read()
 
 
-def milter(port: int, mail: bytes) -> None:
+def milter(port: int, mail: bytes, recipient: str = "reader@example.net") -> None:
     with socket.create_connection(("127.0.0.1", port)) as server:
-        server.sendall(b"".join(len(each).to_bytes(4) + each for each in _packets(mail)))
+        packets = _packets(mail, recipient.encode())
+        server.sendall(b"".join(len(each).to_bytes(4) + each for each in packets))
         assert b"X-Spamnb" in server.makefile("rb").read()
 
 
@@ -39,9 +40,13 @@ def smtp(port: int, mail: bytes) -> None:
         server.sendmail("a@example.org", "reader@example.net", mail)
 
 
-def _packets(mail: bytes) -> Iterator[bytes]:
+def as_sent(path: str) -> bytes:
+    return re.sub(rb"\r?\n", b"\r\n", re.sub(rb"^From .*\n", b"", Path(path).read_bytes()))
+
+
+def _packets(mail: bytes, recipient: bytes) -> Iterator[bytes]:
     head, _, body = mail.partition(b"\r\n\r\n")
-    yield from (b"O" + _OFFER, b"M<a@example.org>\0", b"R<reader@example.net>\0")
+    yield from (b"O" + _OFFER, b"M<a@example.org>\0", b"R<%b>\0" % recipient)
     for field in re.split(rb"\r\n(?![ \t])", head):
         yield b"L" + field.replace(b":", b"\0", 1) + b"\0"
     yield b"N"
@@ -55,8 +60,7 @@ def _packets(mail: bytes) -> Iterator[bytes]:
 @click.option("--messages", default=300, show_default=True, help="The last so many of the corpus.")
 def main(index: Path, servers: tuple[str, ...], messages: int) -> None:
     """Each server is spamd:PORT, milter:PORT or smtp:PORT, on this machine."""
-    files = (Path(path).read_bytes() for _, path in read_index(index)[-messages:])
-    mails = [re.sub(rb"\r?\n", b"\r\n", re.sub(rb"^From .*\n", b"", each)) for each in files]
+    mails = [as_sent(path) for _, path in read_index(index)[-messages:]]
     rows = []
     for server in servers:
         kind, _, port = server.partition(":")

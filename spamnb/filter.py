@@ -137,11 +137,20 @@ class Filter:
         )
 
     def history(
-        self, days: float | None = None, verdict: str | None = None, search: str | None = None
+        self,
+        days: float | None = None,
+        verdict: str | None = None,
+        search: str | None = None,
+        *,
+        all_users: bool = False,
     ) -> Iterator[Delivered]:
         """Delivered verdicts, newest first. `search` looks in the sender and subject."""
         from spamnb.jobs.history import delivered
 
+        if all_users:
+            from spamnb.jobs.all_users import site_history
+
+            return site_history(self.settings, days, verdict, search)
         self._history.remove()
         return delivered(self._history, self._store, days, verdict, search)
 
@@ -156,9 +165,13 @@ class Filter:
         return None
 
     @forks.held_off
-    def status(self) -> Status:
+    def status(self, *, all_users: bool = False) -> Status:
+        """How the filter is doing week by week, and what needs attention."""
+        from spamnb.jobs.all_users import site_status
         from spamnb.jobs.status import status
 
+        if all_users:
+            return site_status(self.settings, self._store)
         return status(self._store, self.settings, self._history)
 
     def digest(self, to: str | None = None) -> bytes:
@@ -232,6 +245,13 @@ class Filter:
 
         batches = (rows for each in (table, *more) for rows in row_batches(each, needs_label=True))
         return learn_rows(self._store, chain.from_iterable(batches), force)
+
+    @forks.held_off
+    def wrote_to(self, message: Input, recipients: Iterable[str]) -> int:
+        """Trust the recipients of a message that this person has sent. Says how many are new."""
+        from spamnb.jobs.sent import learn_recipients
+
+        return learn_recipients(self._store, parsed(message).message, recipients)
 
     @forks.held_off
     def moved(self, message: Input, to: str, source: str | None = None) -> Outcome | None:

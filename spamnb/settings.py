@@ -15,7 +15,7 @@ SCORINGS = ("weighted", "textbook")
 FEEDBACKS = ("all", "corrections")
 SYSTEM_CONFIG = "/etc/spamnb.toml"
 IN_MEMORY = ":memory:"
-PERSONAL_SUFFIX, _HISTORY_SUFFIX = ".db", "-history"
+PERSONAL_SUFFIX, HISTORY_SUFFIX = ".db", "-history"
 _USER_NAME_BYTES = 200
 
 _PATH, _PATHS, _NUMBER, _WHOLE = "a path", "a list of paths", "a number", "a whole number"
@@ -29,6 +29,7 @@ _FILE_KEYS = {
     "allow": _SENDERS,
     "block": _SENDERS,
     "local_domains": _SENDERS,
+    "aliases": _PATHS,
     "history_days": _NUMBER,
     "digest_days": _WHOLE,
     "subfolders": _SWITCH,
@@ -69,6 +70,7 @@ class Settings(NamedTuple):
     imap: tuple["Account", ...] = ()
     local_domains: tuple[str, ...] = ()
     digest_days: int = 0
+    aliases: tuple[str, ...] = ()
 
     @property
     def store(self) -> str:
@@ -84,8 +86,8 @@ class Settings(NamedTuple):
             return None
         owners = [os.stat(path).st_uid for path in (self.store, self.db) if os.path.exists(path)]
         if not owners or os.geteuid() in (0, owners[0]):
-            return self.store + _HISTORY_SUFFIX
-        name = f"{self.user or 'shared'}{_HISTORY_SUFFIX}"
+            return self.store + HISTORY_SUFFIX
+        name = f"{self.user or 'shared'}{HISTORY_SUFFIX}"
         return os.path.join(_xdg("XDG_DATA_HOME", ".local/share"), "spamnb", name)
 
 
@@ -101,7 +103,7 @@ def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) ->
         values["db"] = os.path.join(_xdg("XDG_DATA_HOME", ".local/share"), "spamnb", "spamnb.db")
     if not os.fspath(values["db"]):
         raise SettingsError("the store's path is empty")
-    for key in ("spam", "ham", "sent"):
+    for key in ("spam", "ham", "sent", "aliases"):
         values[key] = tuple(as_paths(values.get(key, ())))
     for key in ("allow", "block", "local_domains"):
         values[key] = as_senders(key, values.get(key, ()))
@@ -146,7 +148,7 @@ def checked(settings: Settings) -> Settings:
     for key in ("prune_days", "prune_keep", "prune_floor", "history_days", "digest_days"):
         if not 0 <= (getattr(settings, key) or 0) < math.inf:
             raise SettingsError(f"{key} must be zero or more")
-    if settings.user is not None and not _is_user_name(settings.user):
+    if settings.user is not None and not is_user_name(settings.user):
         raise SettingsError(
             f"bad user name {settings.user[:60]!r}: it can't be empty, over {_USER_NAME_BYTES} "
             "bytes, start with a dot, or hold slashes or control characters"
@@ -176,7 +178,7 @@ def as_senders(key: str, given: object) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _is_user_name(name: str) -> bool:
+def is_user_name(name: str) -> bool:
     # Bytes that aren't UTF-8 stay as they are in the file's name, so no two people share one.
     text = "".join(each for each in name if not "\udc80" <= each <= "\udcff")
     if not text.isprintable() or "/" in name or "\\" in name or name.startswith("."):

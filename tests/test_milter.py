@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import dkim
 import pytest
 from helpers import HAM, PATIENCE, SPAM, connect, needs, run, wait_for, write
+from milter_client import packet
 from recipes import free_port, postfix, recipe
 from test_server import peak_megabytes
 
@@ -60,8 +61,8 @@ def test_rejection_and_personal_layers(site, trained, tmp_path):
             send(SPAM)
         assert send(HAM).startswith(b"X-Spamnb: Ham")
         assert send(SPAM, "Ada+shop@example.net").startswith(b"X-Spamnb: Ham")
-        assert send(SPAM, ["ada@example.net", "bo@example.net"]).startswith(b"X-Spamnb: Spam")
-    assert [each.verdict for each in Filter(user="ada").history()] == ["ham"]
+        assert send(SPAM, ["ada@example.net", "bo@example.net"]).startswith(b"X-Spamnb: Unsure")
+    assert [each.verdict for each in Filter(user="ada").history()] == ["ham", "ham"]
 
 
 def test_a_bare_name_needs_a_local_domain(site, trained):
@@ -77,10 +78,6 @@ def test_what_postfix_sends_elsewhere_is_neither_stamped_nor_recorded(site, trai
         for to in ("ada@elsewhere.example", ["ada@example.net", "ada@elsewhere.example"]):
             assert b"X-Spam" not in send(b"X-Spam-Flag: YES\n" + SPAM, to)
     assert not list(db.parent.rglob("*-history"))
-
-
-def packet(command, data=b""):
-    return (len(data) + 1).to_bytes(4) + command + data
 
 
 def test_400_connections_with_large_packets_fit_in_memory(trained, serve, public):

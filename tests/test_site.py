@@ -17,6 +17,7 @@ from helpers import (
     PATIENCE,
     SPAM,
     SPAMNB,
+    STRANGE,
     counts,
     json_lines,
     needs,
@@ -25,6 +26,7 @@ from helpers import (
     wait_for,
     wait_until_listening,
 )
+from milter_client import submit
 from prometheus_client.parser import text_string_to_metric_families
 from recipes import RECIPES, free_port
 from synthetic import message
@@ -89,7 +91,9 @@ class Host:
 
     def __init__(self, db, litestream, options):
         self.db, self.socket = db, Path(f"{db}.sock")
+        self.milter = Path(f"{db}.milter")
         serve = [SPAMNB, "serve", "--db", db, "--socket", self.socket, "--allow-learning", *options]
+        serve += ["--milter-socket", self.milter, "--per-user"]
         self._commands = [litestream, serve]
         self.start()
 
@@ -109,21 +113,71 @@ class Host:
             process.kill(), process.wait()
 
 
-def test_a_primary_and_two_followers(trained, public, db):
-    replica, port = public / "replica", free_port()
+@pytest.fixture
+def hosts(trained, public, db):
+    """A primary and two followers, each in its own folder. The first follower has metrics."""
+    replica, port = f"file://{public}/replica", free_port()
+    stores = [public / str(number) / str(number) for number in range(3)]
+    for store in stores:
+        store.parent.mkdir()
+    shutil.copy(db, stores[0])
     with ExitStack() as stack:
-        primary = Host(
-            Path(shutil.copy(db, public / "0")),
-            [needs("litestream"), "replicate", public / "0", f"file://{replica}"],
-            [],
-        )
-        stack.callback(primary.kill)
-        wait_for(lambda: list(replica.glob("**/*.ltx")))
-        hosts = [primary]
-        for name, more in (("1", ["--metrics-port", str(port)]), ("2", [])):
-            restore = [RECIPES / "litestream" / "follow", public / name, f"file://{replica}"]
-            hosts.append(Host(public / name, restore, ["--primary", primary.socket, *more]))
-            stack.callback(hosts[-1].kill)
+        started = [Host(stores[0], [needs("litestream"), "replicate", stores[0], replica], [])]
+        stack.callback(started[0].kill)
+        wait_for(lambda: list(public.glob("replica/**/*.ltx")))
+        for store, more in zip(stores[1:], (["--metrics-port", str(port)], []), strict=True):
+            options = ["--primary", started[0].socket, "--reject-cutoff", "0.99", *more]
+            started.append(
+                Host(store, [RECIPES / "litestream" / "follow", store, replica], options)
+            )
+            stack.callback(started[-1].kill)
+        started[1].metrics_port = port
+        yield started
+
+
+def test_personal_stores_hold_on_every_host(hosts):
+    primary, first, second = hosts
+    ada, bo, lesson = "ada@example.net", "bo@example.net", LESSON.replace("spam", "ham")
+    assert submit(second.milter, SPAM, ada) == "rejected"
+    assert b"DidSet" in ask(first.socket, "TELL", SPAM, f"User: {ada}\r\n{lesson}")
+    submit(first.milter, b"From: bo@example.net\n\nhello\n", "x@a.example", login=bo)
+    answer = b"From: x@a.example\nTo:" + message("spam", 700).partition(b"\nTo:")[2]
+    for host in hosts:
+        assert b"SPAMNB_HAM" in ask(host.socket, "SYMBOLS", SPAM, f"User: {ada}\r\n")
+        assert b"SPAMNB_SPAM" in ask(host.socket, "SYMBOLS", SPAM, f"User: {bo}\r\n")
+        assert submit(host.milter, SPAM, ada).startswith("Ham")
+        assert submit(host.milter, SPAM, ada, bo).startswith("Unsure")
+        assert "written to them" in submit(host.milter, answer, bo)
+    assert [each.verdict for each in Filter(first.db, user=ada).history()] == ["ham"] * 3
+    for is_frozen in (True, False):
+        primary.processes[1].send_signal(signal.SIGSTOP) if is_frozen else primary.kill()
+        # Nothing is rejected while somebody's own store can't be asked.
+        assert submit(second.milter, SPAM, ada).startswith("Spam")
+        assert submit(second.milter, HAM, ada).startswith("Ham")
+        assert b"SPAMNB_SPAM" in ask(second.socket, "SYMBOLS", SPAM, f"User: {ada}\r\n")
+        primary.processes[1].send_signal(signal.SIGCONT) if is_frozen else primary.start()
+        wait_for(lambda: submit(second.milter, SPAM, ada).startswith("Ham"))
+
+
+def test_a_follower_outlives_half_an_update(hosts):
+    primary, follower, _ = hosts
+    assert b"DidSet" in ask(primary.socket, "TELL", STRANGE, LESSON)
+    wait_for(lambda: counts(Filter(f"{follower.db}-spare")) == (61, 60))
+    follower.processes[0].kill(), follower.processes[0].wait()
+    with open(follower.db, "r+b") as torn:
+        torn.seek(8192), torn.write(b"\xff" * 40_000)
+    os.utime(f"{follower.db}-txid", (1, 1))
+    assert b"SPAMNB_SPAM" in ask(follower.socket, "SYMBOLS", SPAM)
+    assert b"SPAMNB_HAM" in ask(follower.socket, "SYMBOLS", HAM)
+    assert counts(Filter(follower.db)) == (61, 60)
+    assert b"DidSet" in ask(follower.socket, "TELL", SPAM, LESSON)
+    follower.kill(), follower.start()
+    wait_for(lambda: counts(Filter(follower.db)) == (62, 60))
+
+
+def test_a_primary_and_two_followers(hosts):
+    primary, port = hosts[0], hosts[1].metrics_port
+    with ExitStack() as stack:
         failures, answers, stop = [], [], threading.Event()
 
         def load():
@@ -159,7 +213,8 @@ def test_a_primary_and_two_followers(trained, public, db):
             b"teach the primary"
             in run("train", "--db", hosts[1].db, "--spam", "-", input=SPAM, status=3).stderr
         )
-    for position in public.glob("1-*txid"):
+    hosts[1].kill()
+    for position in hosts[1].db.parent.glob("1-*txid"):
         position.unlink()
     with Filter(hosts[1].db) as promoted:
         assert promoted.learn(SPAM, "spam") == "new" and promoted.check() == []

@@ -16,9 +16,11 @@ from spamnb.cli.options import PATH, open_filter, scoring_options, store_options
 from spamnb.servers import systemd
 from spamnb.servers.metrics import Metrics
 from spamnb.servers.milter import Milter
+from spamnb.servers.people import People
 from spamnb.servers.primary import Primary
 from spamnb.servers.scoring import Filters
 from spamnb.servers.serving import LOOPBACK, STOP_SIGNALS, Limits, Network, Service, serve
+from spamnb.servers.site import Site
 from spamnb.servers.sockets import Listener, tcp_listeners, unix_listener
 from spamnb.servers.spamd import Spamd
 from spamnb.servers.tally import Tally
@@ -58,6 +60,7 @@ def _networks(_context: click.Context, _option: click.Parameter, given: list[str
 @click.option("--port", type=_PORT, help="Listen on TCP instead, or as well.")
 @click.option("--milter-socket", type=PATH, help="Be a milter for Postfix or Sendmail here.")
 @click.option("--milter-port", type=_PORT, help="Be a milter on TCP.")
+@click.option("--rspamd-port", type=_PORT, help="Answer Rspamd's spamd client on TCP.")
 @click.option("--metrics-port", type=_PORT, help="Serve Prometheus metrics.")
 @click.option("--host", help="The address for the ports. [default: 127.0.0.1 and ::1]")
 @click.option(
@@ -68,7 +71,9 @@ def _networks(_context: click.Context, _option: click.Parameter, given: list[str
     help="Who may connect over TCP. [default: loopback]",
 )
 @click.option("--allow-learning", is_flag=True, help="Accept TELL requests.")
-@click.option("--primary", metavar="ADDRESS", help="Pass lessons on to the server there.")
+@click.option(
+    "--primary", metavar="ADDRESS", help="The server that learns, and has people's stores."
+)
 @click.option("--per-user", is_flag=True, help="Let the User header or recipient choose the store.")
 @click.option("--reject-cutoff", type=float, help="The milter rejects from this probability up.")
 @click.option(
@@ -100,6 +105,7 @@ def serve_command(
     port: int | None,
     milter_socket: str | None,
     milter_port: int | None,
+    rspamd_port: int | None,
     metrics_port: int | None,
     host: str | None,
     allow_from: list[Network],
@@ -117,13 +123,14 @@ def serve_command(
     Example:
       spamnb serve --socket /run/spamnb/spamnb.sock --socket-mode 660
     """
-    ports = {"spamd": port, "milter": milter_port, "metrics": metrics_port}
+    ports = {"spamd": port, "milter": milter_port, "rspamd": rspamd_port, "metrics": metrics_port}
     if host and all(each is None for each in ports.values()):
         raise click.UsageError("--host needs --port")
     spamnb, upstream = open_filter(options), Primary(primary) if primary else None
+    site = Site(spamnb.settings)
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # kept until they can be acted on
     listeners = systemd.inherited_listeners()
-    if not (listeners or path or milter_socket) and port is None and milter_port is None:
+    if not (listeners or path or milter_socket) and {port, milter_port, rspamd_port} == {None}:
         path = os.path.join(os.path.dirname(spamnb.settings.db), "spamnb.sock")
     opened = _listeners({"spamd": path, "milter": milter_socket}, socket_mode, host, ports)
     listeners += ((name, context.with_resource(each)) for name, each in opened)
@@ -135,18 +142,23 @@ def serve_command(
     def work() -> None:
         gc.set_threshold(1000, 10, 10)  # unlike a batch, a server can't let garbage pile up
         filters = Filters(spamnb, per_user)
-        spamd = Spamd(filters, tally, upstream, allow_learning=allow_learning)
-        named: dict[str, Service | None] = {"milter": Milter(filters, tally), "metrics": metrics}
+        people = People(filters, site, upstream)
+        spamd = Spamd(filters, people, tally, upstream, allow_learning)
+        named: dict[str, Service | None] = {
+            "milter": Milter(filters, site, people, tally),
+            "rspamd": spamd._replace(is_for_rspamd=True),
+            "metrics": metrics,
+        }
         # A worker that stops mustn't remove the socket's file from under the others.
         services = [
             (each if workers == 1 else Listener(each.socket), named.get(name) or spamd)
             for name, each in listeners
         ]
         limits = Limits(max_connections, idle_timeout, allow_from or LOOPBACK)
-        serve(services, limits, tally, filters.keep_beating)
+        serve(services, limits, tally, filters.keep_up)
 
     for name, each in listeners:
-        kind = f" ({name})" if name in ("milter", "metrics") else ""
+        kind = f" ({name})" if name in ("milter", "rspamd", "metrics") else ""
         log.to_stderr(f"listening on {each.address}{kind}")
     systemd.notify_ready()
     if workers == 1:

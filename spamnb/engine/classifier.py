@@ -36,6 +36,7 @@ class Rule(StrEnum):
     MARKED_TWICE = "this sender's mail was marked as spam twice running"
     RESCUED = "this sender's mail was last rescued, or marked as good"
     ONLY_HAM = "this sender has only ever sent good mail"
+    RECIPIENTS_DIFFER = "the verdict differs between recipients"
 
     @property
     def means_spam(self) -> bool:

@@ -6,18 +6,17 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from spamnb import log
-from spamnb.engine.classifier import SPAM_POINTS, Result, unsure
+from spamnb.engine.classifier import SPAM_POINTS, Result, Rule, unsure
 from spamnb.engine.inputs import Parsed
 from spamnb.errors import describe, printable, without_paths
 from spamnb.mail import verdicts
-from spamnb.mail.envelope import sender_and_subject
 from spamnb.mail.message import OWN_HEADER
 from spamnb.mail.stamp import stamp
 from spamnb.settings import Settings
 from spamnb.store.history import DELIVERED, Delivery, History
 
 _MAX_STARS = 50
-_REASON_CHARS, _MESSAGE_ID_CHARS = 200, 250
+_REASON_CHARS = 200
 
 
 def or_unsure(classify: Callable[[], Result]) -> Result:
@@ -39,20 +38,19 @@ def recorder(
     action: str = DELIVERED,
 ) -> Callable[[], None]:
     """It doesn't hold on to the message. Where there is no store, the path may be mistyped."""
-    entry = None
+    entry, is_second_opinion = None, False
     with _unrecorded_on_failure():
         if history().is_on and (os.path.exists(settings.db) or os.path.exists(settings.store)):
-            message = mail.original
-            sender, subject = sender_and_subject(message)
+            sender, subject, message_id, stamp = mail.envelope
             said = (result.verdict, result.probability, result.reason and printable(result.reason))
-            name = printable(message.headers.get("message-id", "").strip()[:_MESSAGE_ID_CHARS])
-            done = (account, name or None, action)
+            done = (account, message_id or None, action)
             entry = Delivery(time.time(), mail.digest, sender, subject, *said, *done)
+            is_second_opinion = Rule.RECIPIENTS_DIFFER in stamp  # the milter has recorded it
 
     def record() -> None:
         if entry:
             with _unrecorded_on_failure():
-                history().record(entry)
+                history().record(entry, replacing=is_second_opinion)
 
     return record
 

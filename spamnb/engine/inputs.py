@@ -5,6 +5,7 @@ from spamnb.errors import MailboxError, SettingsError
 from spamnb.features import Reading, read, read_text
 from spamnb.mail.content import refusal
 from spamnb.mail.enclosed import as_scored, original
+from spamnb.mail.envelope import Envelope, envelope_of
 from spamnb.mail.message import Message, parse
 from spamnb.memo import lazy
 from spamnb.text import Text
@@ -33,6 +34,16 @@ class Parsed:
         from spamnb.mail.identity import digest
 
         return digest(self.original)
+
+    @lazy
+    def envelope(self) -> Envelope:
+        return envelope_of(self.original)
+
+    def lightened(self) -> "Parsed":
+        """With only what the history needs."""
+        light = Parsed(b"")
+        light.digest, light.envelope = self.digest, self.envelope
+        return light
 
     @property
     def reading(self) -> Reading:

@@ -27,6 +27,8 @@ class Delivered(NamedTuple):
     account: str | None
     message_id: str | None
     action: str | None
+    # Whose it is, where everybody's are listed.
+    user: str | None = None
 
     @property
     def is_filed_away(self) -> bool:

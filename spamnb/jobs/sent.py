@@ -42,6 +42,20 @@ def follow_sent(store: Store, source: Source, summary: Summary, account: str = "
         sightings.save_look(place.id, listing.cursor, time.time())
 
 
+def learn_recipients(store: Store, message: Message, recipients: Iterable[str]) -> int:
+    """From mail on its way out, whose envelope knows of blind copies. Says how many were new."""
+    addresses = [each for each in _addresses_in(message) if each[1]]
+    if _is_written(message):
+        found = (address for each in recipients for _, address in mailboxes(f"<{each}>"))
+        addresses += [(address, False) for address in found if address.isprintable()]
+    with store.reading() as session:
+        new = [each for each in addresses if not session.correspondents.knows(*each)]
+    if new:
+        with store.writing() as session:
+            session.correspondents.add(new)
+    return sum(not is_own for _, is_own in new)
+
+
 def _learn(store: Store, items: Iterable[tuple[Copy | None, Item]], summary: Summary) -> None:
     for batch in batches(map_mail(items, _addresses)):
         summary.skipped += [found for _, found in batch if isinstance(found, Skipped)]
@@ -57,11 +71,15 @@ def _addresses(mails: list[Mail]) -> list[_Addresses]:
     return [_addresses_in(mail.message) for mail in mails]
 
 
+def _is_written(message: Message) -> bool:
+    return "resent-from" not in message.headers and not is_automatic(message)
+
+
 def _addresses_in(message: Message) -> _Addresses:
     if "resent-from" in message.headers:  # redirected mail keeps its author's From and To
         names = ["resent-from"]
     else:
-        names = ["from"] if is_automatic(message) else ["from", "to", "cc", "bcc"]
+        names = ["from", "to", "cc", "bcc"] if _is_written(message) else ["from"]
     return [
         (address, name.endswith("from"))
         for name in names

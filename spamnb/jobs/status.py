@@ -14,9 +14,10 @@ from spamnb.settings import Settings
 from spamnb.store import replicas
 from spamnb.store.accounts import Accounts
 from spamnb.store.history import History
+from spamnb.store.session import Session
 from spamnb.store.sightings import Sightings
 from spamnb.store.store import Store
-from spamnb.store.views import view_of
+from spamnb.store.views import View, view_of
 
 _DAY_SECONDS = 24 * 3600
 _STOPPED_DAYS, _STALE_DAYS, _RECENT_DAYS = 2, 60, 14
@@ -31,17 +32,35 @@ class Week(NamedTuple):
     """From a Monday on. `missed` was later taught as spam, and `misfiled` as ham after Spam."""
 
     start: date
+    spam: int = 0
+    ham: int = 0
+    unsure: int = 0
+    missed: int = 0
+    misfiled: int = 0
+
+    def counts(self) -> tuple[int, int, int, int, int]:
+        return self.spam, self.ham, self.unsure, self.missed, self.misfiled
+
+    def cells(self) -> list[object]:
+        return [self.start.isoformat(), *self.counts()]
+
+
+class Person(NamedTuple):
+    """What they have taught, and the counts of a `Week` for all of their history."""
+
+    user: str
+    learnt_spam: int
+    learnt_ham: int
     spam: int
     ham: int
     unsure: int
     missed: int
     misfiled: int
 
-    def cells(self) -> list[object]:
-        return [self.start.isoformat(), *self[1:]]
 
-
-WEEK_COLUMNS = ("Week of", "Spam", "Ham", "Unsure", "Spam missed", "Ham misfiled")
+_COUNTS = ("Spam", "Ham", "Unsure", "Spam missed", "Ham misfiled")
+WEEK_COLUMNS = ("Week of", *_COUNTS)
+PERSON_COLUMNS = ("User", "Taught spam", "Taught ham", *_COUNTS)
 
 
 class Status(NamedTuple):
@@ -54,6 +73,7 @@ class Status(NamedTuple):
     doubtful: list[Delivered]
     has_history: bool
     seconds_behind: float | None = None
+    users: list[Person] | None = None
 
     def overview(self) -> list[str]:
         lines = [f"Learnt: {self.spam} spam and {self.ham} ham."]
@@ -68,6 +88,7 @@ class Status(NamedTuple):
         return lines + (self.problems or ["Nothing needs your attention."])
 
     def as_dict(self) -> dict[str, Any]:
+        users = {} if self.users is None else {"users": [each._asdict() for each in self.users]}
         return {
             "spam": self.spam,
             "ham": self.ham,
@@ -75,6 +96,7 @@ class Status(NamedTuple):
             "problems": self.problems,
             "seconds_behind": self.seconds_behind,
             "doubtful": [each.as_dict() for each in self.doubtful],
+            **users,
         }
 
     def write_report(self, out: TextIO) -> None:
@@ -84,17 +106,18 @@ class Status(NamedTuple):
 
 
 def status(
-    store: Store, settings: Settings, history: History, habit: Habit | None = None
+    store: Store,
+    settings: Settings,
+    history: History,
+    habit: Habit | None = None,
+    is_brief: bool = False,
 ) -> Status:
+    """One that `is_brief` has only the problems that show in the history."""
     with store.snapshot() as session, view_of(session) as view:
         totals = view.totals
         last_run = Sightings(session.connection).last_run()
         habit = habit or _habit(settings, last_run)
-        problems = advice.too_little(view, habit) + advice.ham_from_elsewhere(view, habit)
-        for account in settings.imap:
-            if problem := Accounts(session.connection).get(account.name).problem:
-                problems.insert(0, f"{account.name}: {problem}.")
-        problems += _stalled(settings, habit, last_run, view.top.trained_at)
+        problems = [] if is_brief else _problems(session, view, settings, habit, last_run)
         behind = replicas.seconds_behind(session.connection, store.path)
     if behind and behind > _FAR_BEHIND_SECONDS:
         problems.append("Check Litestream here and on the primary, and `spamnb serve` there.")
@@ -104,6 +127,18 @@ def status(
     return Status(
         totals.spam, totals.ham, tallies.weeks(), problems, doubtful, history.is_on, behind
     )
+
+
+def _problems(
+    session: Session, view: View, settings: Settings, habit: Habit, last_run: float
+) -> list[str]:
+    accounts = ((each.name, Accounts(session.connection).get(each.name)) for each in settings.imap)
+    return [
+        *(f"{name}: {state.problem}." for name, state in accounts if state.problem),
+        *advice.too_little(view, habit),
+        *advice.ham_from_elsewhere(view, habit),
+        *_stalled(settings, habit, last_run, view.top.trained_at),
+    ]
 
 
 def most_likely_good(entries: Iterable[Delivered]) -> list[Delivered]:

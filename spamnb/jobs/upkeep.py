@@ -12,7 +12,7 @@ from spamnb.store.store import ScratchStore, Store
 
 # The personal stores' backups lie in a folder beside the shared one's.
 _PERSONAL_BACKUPS = ".users"
-_SIDE_FILE = r"(?:-history)?(?:-wal|-shm|-journal|-lock|-retrain)?$"
+_SIDE_FILE = r"(?:-history)?(?:-wal|-shm|-journal|-lock|-retrain|-spare)?$"
 
 
 def each_store(store: Store, settings: Settings, job: Callable[[Store], object]) -> list[str]:

@@ -98,9 +98,12 @@ class Spool:
             written = self._file.write(data)
             self.size, data = self.size + written, data[written:]
 
-    def pieces(self) -> Iterator[bytes]:
-        self._file.seek(0)
-        while piece := self._file.read(PIECE_BYTES):
+    def pieces(self, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+        """Nothing more can be written afterwards."""
+        self._file.seek(start)
+        left = (self.size if end is None else end) - start
+        while piece := self._file.read(min(left, PIECE_BYTES)):
+            left -= len(piece)
             yield piece
 
     def close(self) -> None:

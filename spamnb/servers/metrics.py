@@ -9,7 +9,7 @@ from typing import Any
 from spamnb.engine.classifier import Result
 from spamnb.errors import SpamnbError
 from spamnb.servers.client import PIECE_BYTES, Client
-from spamnb.servers.heartbeat import freshness
+from spamnb.servers.replication import freshness
 from spamnb.servers.tally import Tally
 
 _BUCKETS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 2)

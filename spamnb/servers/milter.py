@@ -4,22 +4,24 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from spamnb import limits, log
 from spamnb.engine.classifier import Result, unsure
-from spamnb.engine.delivery import or_unsure, verdict_headers
-from spamnb.errors import SettingsError, describe, printable
-from spamnb.filter import Filter
+from spamnb.engine.delivery import verdict_headers
+from spamnb.engine.inputs import Parsed
+from spamnb.errors import SpamnbError, describe, printable
 from spamnb.mail.message import OWN_HEADER
 from spamnb.mail.verdicts import SPAMASSASSIN_HEADERS
 from spamnb.servers import milter_wire as wire
 from spamnb.servers.client import Client, Spool
-from spamnb.servers.scoring import Filters, gathered, recorder
+from spamnb.servers.parcel import Parcel
+from spamnb.servers.people import UNDECIDED, People, Verdicts, for_all
+from spamnb.servers.scoring import SHARED, Filters, gathered, kept
 from spamnb.servers.site import Site
+from spamnb.servers.spamd_wire import MAX_RECIPIENT_BYTES
 from spamnb.servers.tally import Tally, verdict_line
 from spamnb.store.history import DELIVERED
 
@@ -28,8 +30,10 @@ _SESSION_SECONDS = 3600
 _OWN_HEADERS = {name.lower(): name for name in (OWN_HEADER, *SPAMASSASSIN_HEADERS)}
 _CONNECTION_MACROS = ("j", "daemon_name")
 _MACROS = (*_CONNECTION_MACROS, "i", "auth_authen", "auth_type", "rcpt_mailer")
-_MOST_RECIPIENTS = 100
+# Headers, and the first parts, tell whether a program sent it.
+_SENT_BYTES = 256 << 10
 _ENVELOPE_CHARS = 320
+_REJECTED = "rejected"
 
 
 class _Peer(NamedTuple):
@@ -45,8 +49,7 @@ class _Mail:
 
     def __init__(self, sender: str = "") -> None:
         self.sender, self.spool = sender, Spool()
-        # As bytes, since text can take four times the room.
-        self.recipients: list[bytes] = []
+        self.recipients, self.has_more_recipients = Spool(), False
         self.leaves_the_site = False
         self.forged: Counter[str] = Counter()
         self.failure: str | None = None
@@ -58,10 +61,33 @@ class _Mail:
         except OSError as error:
             self.failure = describe(error)
 
+    def add_recipient(self, address: str) -> None:
+        line = f"{address}\n".encode()
+        if self.recipients.size + len(line) > MAX_RECIPIENT_BYTES:
+            self.has_more_recipients = True
+        else:
+            self.recipients.write(line)
 
-class Milter:
-    def __init__(self, filters: Filters, tally: Tally) -> None:
-        self.filters, self.tally = filters, tally
+    def parcel(self, trace: bytes, most_bytes: int = limits.MESSAGE_BYTES) -> Parcel:
+        """`trace` goes on top."""
+        size = min(self.spool.size, most_bytes)
+        return Parcel(
+            lambda: chain([trace], self.spool.pieces(0, size)),
+            len(trace) + size,
+            recipient_lines=self.recipients.pieces,
+            recipient_bytes=self.recipients.size,
+        )
+
+    def close(self) -> None:
+        self.spool.close()
+        self.recipients.close()
+
+
+class Milter(NamedTuple):
+    filters: Filters
+    site: Site
+    people: People
+    tally: Tally
 
     async def attend(self, client: Client) -> None:
         """On any failure the connection closes, and the mail server's default action applies."""
@@ -69,7 +95,7 @@ class Milter:
         try:
             await session.run()
         finally:
-            session.mail.spool.close()
+            session.mail.close()
 
     async def turn_away(self, client: Client) -> None:
         self.tally.error()
@@ -81,7 +107,7 @@ class _Session:
         self._filters, self._tally, self._client = milter.filters, milter.tally, client
         self._terms, self._peer, self.mail = wire.Terms(), _Peer(), _Mail()
         self._macros: dict[str, str] = {}
-        self._packets, self._site = wire.Packets(client), Site(milter.filters.shared.settings)
+        self._packets, self._site, self._people = wire.Packets(client), milter.site, milter.people
 
     async def run(self) -> None:
         while True:
@@ -134,7 +160,7 @@ class _Session:
         elif command == wire.HELO:
             self._peer = self._peer._replace(helo=_short(wire.strings(data)[0]))
         elif command == wire.MAIL:
-            self.mail.spool.close()
+            self.mail.close()
             self.mail = _Mail(_address(data))
             self._client.hold(_SESSION_SECONDS, is_busy=True)
         elif command == wire.RECIPIENT:
@@ -142,8 +168,7 @@ class _Session:
         return self._terms.go_on(command)
 
     def _take_recipient(self, recipient: str) -> None:
-        if len(self.mail.recipients) <= _MOST_RECIPIENTS:
-            self.mail.recipients.append(recipient.encode()[:_ENVELOPE_CHARS])
+        self.mail.add_recipient(recipient)
         mailer = self._macros.pop("rcpt_mailer", "")
         if self._site.is_left_by(recipient, self._is_submission(), self._peer.address, mailer):
             self.mail.leaves_the_site = True
@@ -154,7 +179,7 @@ class _Session:
         return bool(has_logged_in) or self._macros.get("daemon_name") == "ORIGINATING"
 
     def _rest(self) -> None:
-        self.mail.spool.close()
+        self.mail.close()
         self.mail = _Mail()
         self._macros = {name: self._macros.get(name, "") for name in _CONNECTION_MACROS}
         self._client.hold(_SESSION_SECONDS, is_busy=False)
@@ -162,44 +187,71 @@ class _Session:
     async def _finish(self) -> None:
         if self.mail.leaves_the_site:
             await self._client.send(self._changes([]))
-            log.to_stderr(f"MILTER queue={self._macros.get('i') or '-'} outgoing, so not scored")
+            self._log("outgoing, so not scored")
         else:
             await self._judge()
+        if self._filters.per_user and (login := self._macros.get("auth_authen")):
+            await self._learn_sent(login)
         self._rest()
 
+    async def _learn_sent(self, login: str) -> None:
+        parcel = self.mail.parcel(b"", _SENT_BYTES)._replace(user=login, sender=self.mail.sender)
+        try:
+            outcome = await self._people.learn_sent(parcel)
+        except SpamnbError as error:
+            outcome = f"not learnt: {describe(error)}"
+        self._log(f"sent by user={login} {outcome}")
+
     async def _judge(self) -> None:
-        started, mail = time.perf_counter(), self.mail
+        started, parcel = time.perf_counter(), self.mail.parcel(self._trace())
+        is_slow = self._people.are_many(parcel)
+        known = await self._people.from_primary(parcel)
 
         def work() -> tuple[Result, bool, str, Callable[[], None]]:
-            data = gathered(chain([self._trace()], mail.spool.pieces()))
-            recipients = [each.decode(errors="ignore") for each in dict.fromkeys(mail.recipients)]
-            is_personal = len(recipients) == 1
-            spamnb = self._filter_for(recipients[0]) if is_personal else self._filters.shared
-            result = (
-                unsure(mail.failure) if mail.failure else or_unsure(partial(spamnb.classify, data))
-            )
-            rejects = self._rejects(result) and all(
-                each is spamnb or self._rejects(or_unsure(partial(each.classify, data)))
-                for each in map(self._filter_for, recipients)
-            )
-            line = verdict_line(data, spamnb.settings.user, mail.spool.size, result)
-            if rejects and not result.reason:
-                result = result._replace(reason="rejected")
-            return (
-                result,
-                rejects,
-                line,
-                recorder(spamnb, data, result, True, "rejected" if rejects else DELIVERED),
-            )
+            mail = gathered(parcel.pieces())
+            verdicts = self._verdicts(parcel, mail, known)
+            result = for_all(verdicts.results.values()) if verdicts.is_everyone else UNDECIDED
+            rejects = self._rejects(verdicts)
+            names = [name for name in verdicts.results if name != SHARED]
+            who = f"({len(verdicts.results)})" if len(verdicts.results) > 1 else "".join(names)
+            line = verdict_line(mail, who, self.mail.spool.size, result)
+            mail, action = kept(mail, may_wait=True), _REJECTED if rejects else DELIVERED
+            if rejects:
+                for name, each in verdicts.results.items():
+                    verdicts.results[name] = each._replace(reason=each.reason or _REJECTED)
+            record = partial(self._people.record, mail, verdicts, action)
+            if is_slow:  # here, where it keeps nobody else waiting
+                record()
+            return result, rejects, line, (lambda: None) if is_slow else record
 
-        result, rejects, line, record = await self._filters.run(work, mail.spool.size)
+        result, rejects, line, record = await self._filters.run(work, parcel.size, is_slow=is_slow)
         headers = verdict_headers(result, spam_headers=True)
         await self._client.send(
             [wire.rejection("Message rejected as spam")] if rejects else self._changes(headers)
         )
         self._tally.verdict(result, time.perf_counter() - started, is_rejected=rejects)
-        log.to_stderr(f"MILTER queue={self._macros.get('i') or '-'} {line}{' rejected' * rejects}")
+        self._log(f"{line} {_REJECTED}" if rejects else line)
         record()
+
+    def _verdicts(self, parcel: Parcel, mail: Parsed, known: Verdicts | None) -> Verdicts:
+        verdicts = self._people.verdicts(parcel, mail, known)
+        if self.mail.failure:
+            return Verdicts(dict.fromkeys(verdicts.results, unsure(self.mail.failure)))
+        if self._filters.per_user and self.mail.has_more_recipients:
+            return verdicts._replace(is_everyone=False)
+        return verdicts
+
+    def _rejects(self, verdicts: Verdicts) -> bool:
+        cutoff = self._filters.shared.settings.reject_cutoff
+        if cutoff is None or self._is_submission():
+            return False
+        if verdicts.is_stand_in or not verdicts.is_everyone:
+            return False
+        results = verdicts.results.values()
+        return all(each.verdict == "spam" and each.probability >= cutoff for each in results)
+
+    def _log(self, line: str) -> None:
+        log.to_stderr(f"MILTER queue={self._macros.get('i') or '-'} {line}")
 
     def _changes(self, headers: list[tuple[str, str]]) -> Iterator[bytes]:
         for name, copies in self.mail.forged.items():
@@ -217,17 +269,6 @@ class _Session:
         origin = f"from {helo or name} ({name} [{address}])\n\t" if address else ""
         received = f"{origin}by {self._macros.get('j') or 'localhost'} with ESMTP"
         return f"Return-Path: <{self.mail.sender}>\nReceived: {received}\n".encode()
-
-    def _filter_for(self, recipient: str) -> Filter:
-        with suppress(SettingsError):
-            return self._filters.for_user(self._site.person(recipient))
-        return self._filters.shared
-
-    def _rejects(self, result: Result) -> bool:
-        cutoff = self._filters.shared.settings.reject_cutoff
-        if cutoff is None or self._is_submission() or len(self.mail.recipients) > _MOST_RECIPIENTS:
-            return False
-        return result.verdict == "spam" and result.probability >= cutoff
 
 
 def _address(data: bytes) -> str:

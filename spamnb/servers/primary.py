@@ -1,12 +1,23 @@
-"""Passing a follower's lessons on to the primary."""
+"""What a follower asks of the primary: to learn lessons, and to score with personal stores."""
 
 import asyncio
+import time
+from collections.abc import Iterable, Mapping
 from contextlib import closing
+from itertools import chain
 
+from spamnb import log
+from spamnb.engine.classifier import Result
 from spamnb.errors import SettingsError
-from spamnb.servers.spamd_wire import MAX_HEADER_BYTES, Request, RequestError
+from spamnb.servers.parcel import Parcel
+from spamnb.servers.spamd_wire import Request, RequestError, verdicts_from
 
-_CONNECT_SECONDS, _ANSWER_SECONDS = 5, 90
+_CONNECT_SECONDS, _LESSON_SECONDS = 5, 90
+# Mail waits for a verdict this long, and longer for a large message or many people.
+_VERDICT_SECONDS, _SLOW_SECONDS, _BYTES_A_SECOND = 2, 30, 2 << 20
+# After a failure, mail doesn't wait for it again for so long.
+_AWAY_SECONDS = 4
+_REPLY_BYTES = 4 << 20
 
 
 class Primary:
@@ -17,29 +28,73 @@ class Primary:
         if "/" not in address and not (host and port.isdecimal() and int(port) < 1 << 16):
             raise SettingsError(f"--primary takes HOST:PORT or a socket's path, not {address!r}")
         self._address, self._host, self._port = address, host.strip("[]"), port
+        self._away_until: float | None = None
 
     async def reply_to(self, request: Request) -> bytes:
         """The primary's own, so that no lesson is acknowledged before it has been stored."""
         headers = request.headers | {"content-length": str(request.body.size)}
+        if not (reply := await self._ask("TELL", headers, request.body.pieces(), _LESSON_SECONDS)):
+            raise RequestError("EX_TEMPFAIL", "the primary is away; teach this again later")
+        return reply
+
+    async def verdicts(
+        self, parcel: Parcel, is_slow: bool
+    ) -> tuple[dict[str, Result], bool] | None:
+        """By person, and whether those are all. None if the primary is away."""
+        was_away = self._away_until is not None
+        if self._away_until is not None:
+            if time.monotonic() < self._away_until:
+                return None
+            self._away_until = time.monotonic() + _AWAY_SECONDS  # one message tries for all
+        seconds = (_SLOW_SECONDS if is_slow else _VERDICT_SECONDS) + parcel.size / _BYTES_A_SECOND
+        found = verdicts_from(await self._send("VERDICTS", parcel, seconds))
+        self._away_until = None if found else time.monotonic() + _AWAY_SECONDS
+        if found and was_away:
+            log.to_stderr("the primary is back")
+        elif not found and not was_away:
+            log.to_stderr("the primary is away, so mail is scored with this host's stores")
+        return found
+
+    async def pass_on_sent(self, parcel: Parcel) -> str:
+        reply = b"" if self._away_until else await self._send("SENT", parcel, _VERDICT_SECONDS)
+        return f"passed on to the primary: {status_of(reply)}" if reply else "the primary is away"
+
+    async def _send(self, verb: str, parcel: Parcel, seconds: float) -> bytes:
+        headers = {
+            "user": parcel.user,
+            "sender": parcel.sender,
+            "recipients-length": parcel.recipient_bytes,
+            "content-length": parcel.recipient_bytes + parcel.size,
+        }
+        body = chain(parcel.recipient_lines(), parcel.pieces())
+        return await self._ask(verb, headers, body, seconds)
+
+    async def _ask(
+        self, verb: str, headers: Mapping[str, object], body: Iterable[bytes], seconds: float
+    ) -> bytes:
+        """Its reply, or nothing."""
         head = "".join(f"{name.capitalize()}: {value}\r\n" for name, value in headers.items())
         try:
-            reader, writer = await asyncio.wait_for(self._connect(), _CONNECT_SECONDS)
+            async with asyncio.timeout(min(seconds, _CONNECT_SECONDS)):
+                reader, writer = await self._connect()
             with closing(writer):
-                async with asyncio.timeout(_ANSWER_SECONDS):
-                    writer.write(f"TELL SPAMC/1.5\r\n{head}\r\n".encode(errors="surrogateescape"))
-                    for piece in request.body.pieces():
+                async with asyncio.timeout(seconds):
+                    writer.write(f"{verb} SPAMC/1.5\r\n{head}\r\n".encode(errors="surrogateescape"))
+                    for piece in body:
                         writer.write(piece)
                         await writer.drain()
                     reply = await reader.readuntil(b"\r\n")
-                    while line := await reader.readline():
-                        reply += line[: MAX_HEADER_BYTES - len(reply)]
+                    while len(reply) < _REPLY_BYTES and (more := await reader.read(1 << 16)):
+                        reply += more
                     return reply
         except (OSError, EOFError, asyncio.LimitOverrunError):
-            raise RequestError(
-                "EX_TEMPFAIL", "the primary is away; teach this again later"
-            ) from None
+            return b""
 
     async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         if "/" in self._address:
             return await asyncio.open_unix_connection(self._address)
         return await asyncio.open_connection(self._host, int(self._port))
+
+
+def status_of(reply: bytes) -> str:
+    return reply.partition(b"\r")[0].decode("latin-1")

@@ -7,15 +7,15 @@ from io import BytesIO
 from typing import TypeVar
 
 from spamnb import limits
-from spamnb.engine.classifier import Result
 from spamnb.engine.inputs import Parsed
 from spamnb.filter import Filter
-from spamnb.servers import heartbeat
+from spamnb.servers import replication
 from spamnb.servers.serving import Lane
-from spamnb.store.history import DELIVERED
 
 Value = TypeVar("Value")
 
+# The name under which a client asks for the shared store. No login or address is like it.
+SHARED = "@shared"
 # A larger message is read into memory only when no other such is there.
 LARGE_BYTES = 1 << 20
 _KEPT_BYTES = 16 << 10
@@ -24,15 +24,15 @@ _OPEN_USERS = 8
 
 class Filters:
     def __init__(self, shared: Filter, per_user: bool) -> None:
-        self.shared, self._per_user = shared, per_user
+        self.shared, self.per_user = shared, per_user
         self._open: OrderedDict[str, Filter] = OrderedDict()
         self._lock = threading.Lock()
         # Learning may wait for a writer, so it must not take a turn from scoring.
         self._large, self._lessons = Lane(), Lane()
 
-    def for_user(self, user: str | None) -> Filter:
+    def for_user(self, user: str) -> Filter:
         """One that is no longer kept closes when its last request is done."""
-        if not self._per_user or not user:
+        if not self.per_user or user == SHARED:
             return self.shared
         with self._lock:
             spamnb = self._open.pop(user, None) or self.shared.for_user(user)
@@ -41,14 +41,16 @@ class Filters:
                 self._open.popitem(last=False)
         return spamnb
 
-    async def run(self, work: Callable[[], Value], size: int, *, writes: bool = False) -> Value:
+    async def run(
+        self, work: Callable[[], Value], size: int, *, writes: bool = False, is_slow: bool = False
+    ) -> Value:
         """Do work that reads a message of up to `size` bytes into memory."""
-        if size > LARGE_BYTES:
+        if size > LARGE_BYTES or is_slow:
             return await self._large.run(work)
         return await self._lessons.run(work) if writes else work()
 
-    async def keep_beating(self) -> None:
-        await heartbeat.keep_beating(self.shared.settings.store, self._lessons)
+    async def keep_up(self) -> None:
+        await replication.keep_up(self.shared.settings.store, self._lessons)
 
 
 def gathered(pieces: Iterable[bytes]) -> Parsed:
@@ -61,10 +63,6 @@ def gathered(pieces: Iterable[bytes]) -> Parsed:
     return Parsed(data.getvalue())
 
 
-def recorder(
-    spamnb: Filter, mail: Parsed, result: Result, may_wait: bool, action: str = DELIVERED
-) -> Callable[[], None]:
-    """For after the reply. If that `may_wait` for the client, a large message isn't kept for it."""
-    if len(mail.data) > (_KEPT_BYTES if may_wait else LARGE_BYTES):
-        return spamnb.recorder(mail, result, action=action)
-    return lambda: spamnb.recorder(mail, result, action=action)()
+def kept(mail: Parsed, may_wait: bool) -> Parsed:
+    """To record after the reply. If that `may_wait` for the client, a large one is let go."""
+    return mail.lightened() if len(mail.data) > (_KEPT_BYTES if may_wait else LARGE_BYTES) else mail

@@ -57,10 +57,10 @@ def serve(
     services: Sequence[tuple[Listener, Service]], limits: Limits, tally: Tally, chore: Chore
 ) -> None:
     """Answer clients until SIGTERM or SIGINT, and then finish the requests in hand."""
-    # Each connection needs a socket and a spool, and the usual soft limit is only 1,024.
+    # Each connection needs up to two sockets and two spools; the usual soft limit is only 1,024.
     with suppress(ValueError, OSError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = max(soft, 2 * limits.connections + 1024)
+        wanted = max(soft, 4 * limits.connections + 1024)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard % (1 << 63)), hard))
     asyncio.run(_Server(limits, tally).run(services, chore))
 

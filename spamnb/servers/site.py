@@ -1,9 +1,13 @@
 """Who a recipient is to this site: one of its people, or someone elsewhere."""
 
 import os
+from collections import deque
+from collections.abc import Iterable
 from ipaddress import ip_address
 
-from spamnb.settings import Settings
+from spamnb.servers.aliases import Aliases
+from spamnb.servers.scoring import SHARED
+from spamnb.settings import Settings, is_user_name
 
 # What Postfix and Sendmail call their ways of sending mail to other sites.
 _REMOTE_MAILERS = ("smtp", "esmtp", "smtp8", "dsmtp")
@@ -11,17 +15,58 @@ _REMOTE_MAILERS = ("smtp", "esmtp", "smtp8", "dsmtp")
 
 class Site:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self._aliases = settings, Aliases(settings.aliases)
 
-    def person(self, recipient: str) -> str:
+    def people(self, recipients: Iterable[str]) -> list[str]:
+        """The names of their stores. The shared one stands for a program, a file or a list."""
+        aliases, found = self._aliases.table(), list[str]()
+        seen = set(waiting := deque(each.lower().removesuffix(".") for each in recipients))
+        while waiting:
+            recipient = waiting.popleft()
+            targets = self._targets(recipient, aliases)
+            if not targets or any(_without_tag(it) == _without_tag(recipient) for it in targets):
+                found.append(self._person(recipient))
+            for target in targets:
+                if target.startswith("\\"):  # the account itself, whatever alias has its name
+                    found.append(self._person(target[1:]))
+                elif target.startswith(("|", "/", ":")):
+                    found.append(SHARED)
+                elif target not in seen and not self._is_elsewhere(target, aliases):
+                    seen.add(target)
+                    waiting.append(target)
+        return list(dict.fromkeys(found))
+
+    def author(self, login: str, sender: str) -> str:
+        """The name of the store of whoever logged in. Anyone could give another's `sender`."""
+        mailbox, _, _ = _parts(sender)
+        is_own = self._is_local(sender) and mailbox.partition("+")[0] == login.lower()
+        name = self._person(sender) if is_own else ""
+        return name if name and self._has_store(name) else self._person(login)
+
+    def _targets(self, recipient: str, aliases: dict[str, list[str]]) -> list[str]:
+        """In Postfix's order: the address, the account, and then the whole domain."""
+        mailbox, at, domain = _parts(recipient)
+        keys = [recipient, _without_tag(recipient)]
+        if self._is_local(recipient):
+            keys += (mailbox, mailbox.partition("+")[0])
+        targets = next(filter(None, map(aliases.get, [*keys, at + domain])), [])
+        return [mailbox + each if each.startswith("@") else each for each in targets]
+
+    def _is_elsewhere(self, target: str, aliases: dict[str, list[str]]) -> bool:
+        is_here = self._is_local(target) or self._targets(target, aliases)
+        return bool(self._settings.local_domains) and not is_here
+
+    def _person(self, recipient: str) -> str:
         """The name of their store. Those are addresses or accounts, as the site's logins are."""
         mailbox, at, domain = _parts(recipient)
-        account = mailbox.partition("+")[0]
-        names = [mailbox + at + domain, account + at + domain]
+        names = [mailbox + at + domain, usual := _without_tag(recipient)]
         if self._is_local(recipient):
-            names.append(account)
-        known = (name for name in names if os.path.exists(self._settings._replace(user=name).store))
-        return next(known, account + at + domain)
+            names.append(mailbox.partition("+")[0])
+        name = next(filter(self._has_store, filter(is_user_name, names)), usual)
+        return name if is_user_name(name) else SHARED
+
+    def _has_store(self, name: str) -> bool:
+        return os.path.exists(self._settings._replace(user=name).store)
 
     def is_left_by(self, recipient: str, is_submission: bool, client: str, mailer: str) -> bool:
         """Whether mail for this recipient goes out. `mailer` is the mail server's route."""
@@ -42,6 +87,11 @@ class Site:
 def _parts(recipient: str) -> tuple[str, str, str]:
     address = recipient.lower().removesuffix(".")
     return address.rpartition("@") if "@" in address else (address, "", "")
+
+
+def _without_tag(recipient: str) -> str:
+    mailbox, at, domain = _parts(recipient)
+    return mailbox.partition("+")[0] + at + domain
 
 
 def _is_near(client: str) -> bool:

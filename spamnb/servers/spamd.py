@@ -1,5 +1,7 @@
 """Answering spamd requests with a `Filter`."""
 
+import os
+import pwd
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -10,14 +12,15 @@ from typing import NamedTuple
 
 from spamnb import log
 from spamnb.engine.classifier import SPAM_POINTS, Result
-from spamnb.engine.delivery import or_unsure, stamped
+from spamnb.engine.delivery import stamped
 from spamnb.engine.inputs import Parsed
 from spamnb.errors import MailboxError, SettingsError, SpamnbError, describe
 from spamnb.filter import Filter
-from spamnb.mail.verdicts import symbol
+from spamnb.mail.verdicts import SPAM_STATUS, symbol
 from spamnb.servers.client import Client, Spool
-from spamnb.servers.primary import Primary
-from spamnb.servers.scoring import LARGE_BYTES, Filters, gathered, recorder
+from spamnb.servers.people import People, Verdicts
+from spamnb.servers.primary import Primary, status_of
+from spamnb.servers.scoring import LARGE_BYTES, SHARED, Filters, gathered, kept
 from spamnb.servers.spamd_wire import (
     VERBS_WITHOUT_MESSAGE,
     Request,
@@ -25,8 +28,10 @@ from spamnb.servers.spamd_wire import (
     error_reply,
     read_request,
     reply_head,
+    verdicts_reply,
 )
 from spamnb.servers.tally import Tally, about, verdict_line
+from spamnb.store.history import DELIVERED
 
 _LINGER_SECONDS = 1
 _VERBS_THAT_ECHO = ("PROCESS", "HEADERS")
@@ -38,12 +43,15 @@ class _Answer(NamedTuple):
     afterwards: Callable[[], None] = lambda: None
 
 
-class Spamd:
-    def __init__(
-        self, filters: Filters, tally: Tally, primary: Primary | None, *, allow_learning: bool
-    ) -> None:
-        self._tally, self._primary = tally, primary
-        self._filters, self._allow_learning = filters, allow_learning
+class Spamd(NamedTuple):
+    """One that `is_for_rspamd` scores with the shared store, and replies as Rspamd needs."""
+
+    filters: Filters
+    people: People
+    tally: Tally
+    primary: Primary | None
+    allow_learning: bool
+    is_for_rspamd: bool = False
 
     async def attend(self, client: Client) -> None:
         with closing(Spool()) as body:
@@ -73,41 +81,87 @@ class Spamd:
     async def _answer(self, request: Request) -> _Answer:
         if request.verb in VERBS_WITHOUT_MESSAGE:
             return _Answer([b"SPAMD/1.5 0 PONG\r\n"] if request.verb == "PING" else [])
-        is_lesson = request.verb == "TELL"
-        if is_lesson and not self._allow_learning:
+        if request.verb in ("TELL", "SENT") and not self.allow_learning:
             raise RequestError("EX_NOPERM", "learning is off; see --allow-learning")
-        if is_lesson and self._primary:
-            reply = await self._primary.reply_to(request)
-            status = reply.partition(b"\r")[0].decode("latin-1")
-            return _Answer([reply], f"TELL passed on to the primary: {status}")
-        size = request.size(at_most=LARGE_BYTES + 1)
-        return await self._filters.run(partial(self._work, request), size, writes=is_lesson)
-
-    def _work(self, request: Request) -> _Answer:
-        started, user = time.perf_counter(), request.headers.get("user")
+        if request.verb == "SENT":
+            outcome = await self.people.learn_sent(request.parcel())
+            return _Answer([reply_head({})], f"SENT from a follower: {outcome}")
+        if request.verb == "VERDICTS":
+            return await self._answer_follower(request)
+        user = SHARED if self.is_for_rspamd else request.headers.get("user", SHARED)
         try:
-            spamnb = self._filters.for_user(user)
+            spamnb = self.filters.for_user(user)
         except SettingsError:
             raise RequestError("EX_NOUSER", "bad user name") from None
-        size = request.size()
-        mail = gathered(request.pieces())
-        if request.verb == "TELL":
-            done, lesson, outcome = _tell(spamnb, request, mail)
-            if done:
-                self._tally.lesson(lesson)
-            return _Answer([reply_head(done)], f"TELL {about(mail, user, size)} {outcome}")
-        result = or_unsure(lambda: spamnb.classify(mail))
-        record = recorder(spamnb, mail, result, may_wait=request.verb in _VERBS_THAT_ECHO)
-        self._tally.verdict(result, time.perf_counter() - started)
-        line = f"{request.verb} {verdict_line(mail, user, size, result)}"
-        return _Answer(_verdict_reply(request, result), line, record)
+        size = request.size(at_most=LARGE_BYTES + 1)
+        if request.verb != "TELL":
+            return await self._score(request, user, size)
+        if self.primary:
+            reply = await self.primary.reply_to(request)
+            return _Answer([reply], f"TELL passed on to the primary: {status_of(reply)}")
+        _refuse_slip(spamnb)
+        return await self.filters.run(partial(self._teach, spamnb, request), size, writes=True)
+
+    async def _score(self, request: Request, user: str, size: int) -> _Answer:
+        started, known = time.perf_counter(), None
+        if self.primary:
+            parcel = await self.filters.run(request.parcel, size)  # that inflates all of it
+            known = await self.people.from_primary(parcel._replace(user=user))
+
+        def work() -> _Answer:
+            parcel = request.parcel()._replace(user=user)
+            mail = gathered(parcel.pieces())
+            verdicts = self.people.verdicts(parcel, mail, known)
+            (result,) = verdicts.results.values()
+            self.tally.verdict(result, time.perf_counter() - started)
+            named = request.headers.get("user")
+            line = f"{request.verb} {verdict_line(mail, named, parcel.size, result)}"
+            reply = _rspamd_reply(result) if self.is_for_rspamd else _verdict_reply(request, result)
+            mail = kept(mail, may_wait=request.verb in _VERBS_THAT_ECHO)
+            own = Verdicts({user: result})
+            return _Answer(reply, line, partial(self.people.record, mail, own, DELIVERED))
+
+        return await self.filters.run(work, size)
+
+    async def _answer_follower(self, request: Request) -> _Answer:
+        """The follower keeps the history, and counts the verdict."""
+        parcel = request.parcel()
+
+        def work() -> _Answer:
+            mail = gathered(parcel.pieces())
+            verdicts = self.people.verdicts(parcel, mail)
+            reply = verdicts_reply(verdicts.results, verdicts.is_everyone)
+            return _Answer([reply], f"VERDICTS {about(mail, parcel.user, parcel.size)}")
+
+        return await self.filters.run(work, parcel.size, is_slow=self.people.are_many(parcel))
+
+    def _teach(self, spamnb: Filter, request: Request) -> _Answer:
+        size, mail = request.size(), gathered(request.pieces())
+        was_there = os.path.exists(spamnb.settings.store)
+        done, lesson, outcome = _tell(spamnb, request, mail)
+        if done:
+            self.tally.lesson(lesson)
+        store = "shared" if spamnb is self.filters.shared else "personal"
+        line = f"{about(mail, request.headers.get('user'), size)} {outcome} store={store}"
+        return _Answer([reply_head(done)], f"TELL {line}{'' if was_there else ' (new)'}")
 
     async def _refuse(self, client: Client, error: RequestError, linger_seconds: float) -> None:
-        self._tally.error()
+        self.tally.error()
         log.to_stderr(f"refused: {error}")
         with suppress(OSError):
             await client.send([error_reply(error)])
         await client.hang_up(linger_seconds)
+
+
+def _refuse_slip(spamnb: Filter) -> None:
+    """Without -u, spamc names the account that runs it. An administrator's lesson would be lost."""
+    name, is_service = spamnb.settings.user, False
+    if name and not os.path.exists(spamnb.settings.store):
+        with suppress(KeyError):
+            is_service = name == pwd.getpwuid(os.geteuid()).pw_name
+    if name == "root" or is_service:
+        advice = f"give spamc -u NAME to teach a person, or -u {SHARED} to teach the whole site"
+        raise RequestError("EX_NOUSER", f"{name} is not a reader of mail; {advice}")
 
 
 def _tell(spamnb: Filter, request: Request, mail: Parsed) -> tuple[dict[str, str], str, str]:
@@ -144,6 +198,16 @@ def _verdict_reply(request: Request, result: Result) -> Iterable[bytes]:
     # Exim speaks 1.2, and can't find the report behind any other header.
     length = {"Content-length": len(text)} if request.version >= (1, 3) else {}
     return [reply_head({**headers, **length}) + text.encode()]
+
+
+def _rspamd_reply(result: Result) -> list[bytes]:
+    """Its client wants a score above zero, and "autolearn" after the tests.
+
+    It believes the last line that looks like this one, so none of the sender's may follow.
+    """
+    status = f"No, score=1.0 required={SPAM_POINTS} tests={symbol(result.verdict)} autolearn=no"
+    text = f"{SPAM_STATUS}: {status}\r\n\r\n".encode()
+    return [reply_head({"Content-length": len(text)}) + text]
 
 
 def _processed(request: Request, result: Result) -> Iterator[bytes]:

@@ -1,12 +1,16 @@
 """Reading spamd requests and writing replies, within the server's limits."""
 
+import json
 import re
 import zlib
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
+from spamnb.engine.classifier import Result, Rule
 from spamnb.errors import without_paths
 from spamnb.servers.client import PIECE_BYTES, Client, Spool
+from spamnb.servers.parcel import Parcel
 
 MAX_MESSAGE_BYTES = 64 << 20
 MAX_HEADER_BYTES = 16 << 10
@@ -22,8 +26,11 @@ STATUS = {
     "EX_NOPERM": 77,
 }
 VERBS_WITHOUT_MESSAGE = ("PING", "SKIP")
-_VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "TELL")
-_HEADERS = ("content-length", "compress", "user", "set", "remove", "message-class")
+# spamnb's own, from a follower to the primary. The recipients come before the message.
+_OWN_VERBS, _OWN_HEADERS = ("VERDICTS", "SENT"), ("sender", "recipients-length")
+_VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "TELL", *_OWN_VERBS)
+_HEADERS = ("content-length", "compress", "user", "set", "remove", "message-class", *_OWN_HEADERS)
+MAX_RECIPIENT_BYTES = 256 << 10
 _REQUEST_LINE = re.compile(r"([A-Z_]+) SPAMC/(\d)\.(\d{1,3})\s*")
 
 
@@ -56,6 +63,16 @@ class Request(NamedTuple):
                 break
         return size
 
+    def parcel(self) -> Parcel:
+        if self.verb not in _OWN_VERBS:
+            return Parcel(self.pieces, self.size())
+        cut = _length(self.headers, "recipients-length") or 0
+        if cut > min(self.body.size, MAX_RECIPIENT_BYTES):
+            raise RequestError("EX_PROTOCOL", "bad Recipients-length")
+        message, recipients = partial(self.body.pieces, cut), partial(self.body.pieces, 0, cut)
+        user, sender = (self.headers.get(name, "") for name in ("user", "sender"))
+        return Parcel(message, self.body.size - cut, user, recipients, cut, sender)
+
 
 async def read_request(client: Client, body: Spool) -> Request | None:
     """Read one request, writing its message to `body`. None if the client sent nothing."""
@@ -79,7 +96,7 @@ async def read_request(client: Client, body: Spool) -> Request | None:
     if request.headers.get("compress", "zlib").lower() != "zlib":
         raise RequestError("EX_PROTOCOL", "unknown compression")
     # Without a length, the message ends when the client shuts down its side.
-    length = _content_length(request.headers)
+    length = _length(request.headers, "content-length")
     body.write(lines.rest[:length])
     del lines
     while length is None or body.size < length:
@@ -96,6 +113,23 @@ async def read_request(client: Client, body: Spool) -> Request | None:
 def reply_head(headers: Mapping[str, object]) -> bytes:
     lines = ["SPAMD/1.1 0 EX_OK", *(f"{name}: {value}" for name, value in headers.items())]
     return "\r\n".join([*lines, "", ""]).encode()
+
+
+def verdicts_reply(results: dict[str, Result], is_everyone: bool) -> bytes:
+    return reply_head({}) + json.dumps([results, is_everyone]).encode()
+
+
+def verdicts_from(reply: bytes) -> tuple[dict[str, Result], bool] | None:
+    """None for any other reply."""
+    try:
+        found, is_everyone = json.loads(reply.partition(b"\r\n\r\n")[2])
+        results = {name: Result(*fields) for name, fields in found.items()}
+    except (ValueError, TypeError, AttributeError):
+        return None
+    rules = {rule.value: rule for rule in Rule}
+    for name, result in results.items():
+        results[name] = result._replace(reason=rules.get(result.reason or "", result.reason))
+    return results, is_everyone
 
 
 def error_reply(error: RequestError) -> bytes:
@@ -123,11 +157,11 @@ class _Lines:
         return line.removesuffix(b"\r").decode("utf-8", "surrogateescape")
 
 
-def _content_length(headers: Mapping[str, str]) -> int | None:
-    if (text := headers.get("content-length")) is None:
+def _length(headers: Mapping[str, str], name: str) -> int | None:
+    if (text := headers.get(name)) is None:
         return None
     if not re.fullmatch("[0-9]{1,30}", text):
-        raise RequestError("EX_PROTOCOL", "bad Content-length")
+        raise RequestError("EX_PROTOCOL", f"bad {name.capitalize()}")
     return _checked_size(int(text))
 
 

@@ -21,6 +21,11 @@ class Correspondents:
         query = "SELECT 1 FROM correspondents WHERE address = ? AND is_own"
         return self._connection.execute(query, (address,)).fetchone() is not None
 
+    def knows(self, address: str, is_own: bool) -> bool:
+        """Whether adding it would change nothing."""
+        query = "SELECT 1 FROM correspondents WHERE address = ? AND is_own >= ?"
+        return self._connection.execute(query, (address, is_own)).fetchone() is not None
+
     def __len__(self) -> int:
         query = "SELECT count(*) FROM correspondents WHERE NOT is_own"
         return int(self._connection.execute(query).fetchone()[0])

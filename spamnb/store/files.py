@@ -80,11 +80,15 @@ def is_log_empty(path: str) -> bool:
         return True
 
 
+def uri(path: str, *, writable: bool, immutable: bool) -> str:
+    quoted = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    return f"file://{quoted}?mode={'rw' if writable else 'ro'}&immutable={immutable:d}"
+
+
 def connect(path: str, *, writable: bool, immutable: bool = False) -> sqlite3.Connection:
     # No mmap: a store truncated under a mapping would kill the process, and the mail with it.
-    quoted = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     connection = sqlite3.connect(
-        f"file://{quoted}?mode={'rw' if writable else 'ro'}&immutable={immutable:d}",
+        uri(path, writable=writable, immutable=immutable),
         uri=True,
         timeout=_WRITE_TIMEOUT_SECONDS if writable else _READ_TIMEOUT_SECONDS,
         isolation_level=None,

@@ -14,13 +14,13 @@ from typing import NamedTuple
 from spamnb import forks
 from spamnb.errors import StoreError
 from spamnb.private import make_folders
+from spamnb.store import files
 
 _DAY_SECONDS = 24 * 3600
 # A delivery gives up its entry rather than wait longer.
 _DELIVERY_WAIT_SECONDS, _WAIT_SECONDS = 0.1, 10
 # More than one, so that deliveries alone work off any backlog.
 _EXPIRED_PER_ENTRY = 20
-_PAGE_ENTRIES = 2000
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
@@ -64,6 +64,8 @@ def id_of(digest: bytes) -> str:
 class History:
     """Nothing older than `days` is shown or kept. Without a `path`, nothing is kept at all."""
 
+    _page_entries = 2000
+
     def __init__(self, path: str | None, days: float) -> None:
         self._path, self._days = path, days
         self._lock = threading.Lock()
@@ -75,7 +77,8 @@ class History:
     def is_on(self) -> bool:
         return self._path is not None and self._days > 0
 
-    def record(self, delivery: Delivery) -> None:
+    def record(self, delivery: Delivery, replacing: bool = False) -> None:
+        """With `replacing`, it takes the place of the message's latest entry."""
         assert self._path
         with forks.held_off, self._lock, self._named_errors():
             if not self._recorder or self._recorder[1] != _inode(self._path):
@@ -85,6 +88,10 @@ class History:
                 # A connection that is merely dropped lingers until the next garbage collection.
                 self._close = weakref.finalize(self, self._recorder[0].close)
             with self._recorder[0] as connection:
+                if replacing:
+                    latest = "SELECT max(rowid) FROM deliveries WHERE digest = ?"
+                    query = f"DELETE FROM deliveries WHERE rowid = ({latest})"
+                    connection.execute(query, (delivery.digest,))
                 values = ", ".join("?" * len(delivery))
                 connection.execute(f"INSERT INTO deliveries VALUES ({values})", delivery)
                 connection.execute(
@@ -100,7 +107,7 @@ class History:
         which = "time >= :start" if digest is None else "+time >= :start AND digest = :digest"
         query = (
             f"SELECT rowid, * FROM deliveries WHERE {which} AND (time, rowid) < (:time, :row) "
-            f"ORDER BY time DESC, rowid DESC LIMIT {_PAGE_ENTRIES}"
+            f"ORDER BY time DESC, rowid DESC LIMIT {self._page_entries}"
         )
         values = {"start": self._start(days), "digest": digest, "time": math.inf, "row": 0}
         while True:
@@ -109,7 +116,7 @@ class History:
             page = [Delivery(*fields) for _, *fields in rows]
             if page:
                 yield page
-            if len(page) < _PAGE_ENTRIES:
+            if len(page) < self._page_entries:
                 return
             values |= {"time": page[-1].time, "row": rows[-1][0]}
 
@@ -196,6 +203,20 @@ class History:
             connection.close()
             raise
         return connection
+
+
+class ReadOnlyHistory(History):
+    """Somebody else's. A page of everybody's may be in memory at once."""
+
+    _page_entries = 100
+
+    def _connect(self, timeout: float) -> sqlite3.Connection:
+        assert self._path
+        open(self._path, "rb").close()  # for an error that says what is wrong
+        # With no log, the file holds everything. SQLite would want to make one to read it.
+        is_at_rest = not os.path.exists(self._path + "-wal")
+        uri = files.uri(self._path, writable=False, immutable=is_at_rest)
+        return sqlite3.connect(uri, uri=True, timeout=timeout)
 
 
 def _create(connection: sqlite3.Connection, timeout: float) -> None:

@@ -10,7 +10,9 @@ from spamnb.errors import StoreError
 _POSITION_FILE = "-txid"
 # The recipe keeps this copy while Litestream restores a new one.
 _PREVIOUS = "-previous"
-_UPDATE_SECONDS = 1
+# A follower's server keeps this one, which Litestream never touches.
+SPARE = "-spare"
+UPDATE_SECONDS = 1
 
 
 def is_follower(path: str) -> bool:
@@ -18,11 +20,32 @@ def is_follower(path: str) -> bool:
 
 
 def current_copy(path: str) -> str | None:
-    """The file that a follower scores from."""
-    copies = (path, path + _PREVIOUS)
-    return next(
-        (c for c in copies if os.path.exists(c + _POSITION_FILE) and os.path.exists(c)), None
+    """The file that a follower scores from while all is well."""
+    return next(filter(_is_followed, (path, path + _PREVIOUS)), None)
+
+
+def last_sound_copy(path: str) -> str | None:
+    if os.path.exists(path + SPARE):
+        return path + SPARE
+    return (
+        path + _PREVIOUS if _is_followed(path + _PREVIOUS) and is_whole(path + _PREVIOUS) else None
     )
+
+
+def _is_followed(copy: str) -> bool:
+    return os.path.exists(copy + _POSITION_FILE) and os.path.exists(copy)
+
+
+def is_whole(copy: str) -> bool:
+    """Whether its last update was finished."""
+    return os.stat(copy).st_mtime <= os.stat(copy + _POSITION_FILE).st_mtime
+
+
+def is_overdue(copy: str) -> bool:
+    try:
+        return time.time() - os.stat(copy).st_mtime > UPDATE_SECONDS
+    except FileNotFoundError:  # Litestream has started afresh
+        return False
 
 
 def is_replicated(connection: sqlite3.Connection) -> bool:
@@ -33,16 +56,6 @@ def is_replicated(connection: sqlite3.Connection) -> bool:
 def refuse_follower(path: str) -> None:
     if is_follower(path):
         raise StoreError(f"{path}: is a follower's copy, which can't learn; teach the primary")
-
-
-def is_whole(path: str) -> bool:
-    """Whether the last update was finished. It raises once that is overdue."""
-    changed = os.stat(path).st_mtime
-    if changed <= os.stat(path + _POSITION_FILE).st_mtime:
-        return True
-    if time.time() - changed > _UPDATE_SECONDS:
-        raise StoreError(f"{path}: an update was cut short; start Litestream again")
-    return False
 
 
 def beat(connection: sqlite3.Connection) -> None:

@@ -3,15 +3,14 @@
 import os
 import sqlite3
 import threading
-import time
-import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 
 from spamnb import forks
 from spamnb.errors import StoreChangedError, StoreError
 from spamnb.settings import IN_MEMORY
-from spamnb.store import files, locks, replicas, schema
+from spamnb.store import files, locks, replicas
+from spamnb.store.links import Link, Reader, Writer, empty_database
 from spamnb.store.session import Session
 
 _CACHE_KB, _BULK_CACHE_KB = 2000, 8000
@@ -25,8 +24,8 @@ class Store:
 
     def __init__(self, path: str) -> None:
         self.path = os.path.realpath(path)
-        self._reader = _Link(self.path, writable=False)
-        self._writer = _Link(self.path, writable=True)
+        self._reader: Link = Reader(self.path)
+        self._writer: Link = Writer(self.path)
         forks.close_before_each(self)
         self._holds_erased_words = False
 
@@ -115,11 +114,11 @@ class Store:
     def _turn(self) -> AbstractContextManager[None]:
         return locks.turn(self.path)
 
-    def _own_link(self) -> AbstractContextManager["_Link"]:
-        return _closed_before_a_fork(_Link(self.path, writable=False))
+    def _own_link(self) -> AbstractContextManager[Link]:
+        return _closed_before_a_fork(Reader(self.path))
 
     @contextmanager
-    def _session_on(self, link: "_Link") -> Iterator[Session]:
+    def _session_on(self, link: Link) -> Iterator[Session]:
         with self._transaction_on(link):
             session = link.session()
             if self.shared:
@@ -129,7 +128,7 @@ class Store:
             yield session
 
     @contextmanager
-    def _transaction_on(self, link: "_Link") -> Iterator[sqlite3.Connection]:
+    def _transaction_on(self, link: Link) -> Iterator[sqlite3.Connection]:
         with forks.held_off, link.lock, files.named_errors(self.path):
             connection = link.begin()
             try:
@@ -144,7 +143,7 @@ class ScratchStore(Store):
 
     def __init__(self, connection: sqlite3.Connection | None = None, name: str = IN_MEMORY) -> None:
         self.path = name
-        self._reader = self._writer = _FixedLink(connection or _empty_database())
+        self._reader = self._writer = Link(connection or empty_database())
         self._holds_erased_words = False
         self._running: dict[str, threading.Lock] = {}
 
@@ -166,7 +165,7 @@ class ScratchStore(Store):
     def _turn(self) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def _own_link(self) -> AbstractContextManager["_Link"]:
+    def _own_link(self) -> AbstractContextManager[Link]:
         return nullcontext(self._reader)
 
 
@@ -177,123 +176,12 @@ def open_store(path: str) -> Store:
 @contextmanager
 def scratch_session() -> Iterator[Session]:
     """An empty model in memory. It is never saved, so its words never leave their table."""
-    with closing(_empty_database()) as connection:
+    with closing(empty_database()) as connection:
         connection.execute("BEGIN")
         yield Session(connection)
 
 
-class _Link:
-    """One connection, which follows the file if it is created or replaced."""
-
-    def __init__(self, path: str, writable: bool) -> None:
-        self.lock = threading.RLock()
-        self._path, self._writable = path, writable
-        self._connection: sqlite3.Connection | None = None
-        self._identity: tuple[int, int] | None = None
-        # Set while the file is read without SQLite's locks, or in an older format.
-        self._unlocked_at: tuple[int, int] | None = None
-        self._format = schema.FORMAT
-        self._home, self._is_follower = path, False
-        self._session: Session | None = None
-        self._close: Callable[[], object] = lambda: None
-
-    def connect(self) -> sqlite3.Connection:
-        if self._connection and self.is_current():
-            return self._connection
-        self.close()
-        self._identity, self._unlocked_at = files.identify(self._path), None
-        if self._writable:
-            connection = files.connect(self._path, writable=True)
-            # Also at exit, so that a program that never calls close() leaves the files in order.
-            self._close = weakref.finalize(self, files.close_writer, connection, self._path)
-        else:
-            if self._identity:
-                connection, self._unlocked_at = files.connect_reader(self._path)
-            else:
-                connection = _empty_database()
-            self._close = weakref.finalize(self, connection.close)
-        self._connection, self._format = connection, schema.format_of(connection, self._path)
-        return connection
-
-    def begin(self) -> sqlite3.Connection:
-        """Start a transaction for reading. On a follower it waits for an update to be whole."""
-        while copy := replicas.current_copy(self._home):
-            self.close()
-            self._is_follower, self._path = True, copy
-            try:
-                connection = self.connect()
-                connection.execute("BEGIN")
-                connection.execute("PRAGMA schema_version")  # takes the lock that Litestream heeds
-                if replicas.is_whole(self._path):
-                    return connection
-            except BaseException:
-                self.close()
-                if replicas.current_copy(self._home) == copy:
-                    raise
-            self.close()
-            time.sleep(0.002)
-        self._is_follower, self._path = False, self._home
-        connection = self.connect()
-        connection.execute("BEGIN")
-        return connection
-
-    def end(self) -> bool:
-        """Finish reading, and say whether what was read can be trusted."""
-        assert self._connection
-        self._connection.rollback()
-        is_sound = not self.was_disturbed()
-        # An open connection can lock Litestream out, and wouldn't notice all that it writes.
-        if self._is_follower:
-            self.close()
-        return is_sound
-
-    def is_current(self) -> bool:
-        assert self._connection
-        if files.identify(self._path) != self._identity:
-            return False
-        if self._unlocked_at:
-            return not self.was_disturbed() and files.is_log_empty(self._path)
-        is_old = self._format < schema.FORMAT
-        return not is_old or schema.format_of(self._connection, self._path) == self._format
-
-    def was_disturbed(self) -> bool:
-        return self._unlocked_at is not None and files.version(self._path) != self._unlocked_at
-
-    def session(self) -> Session:
-        assert self._connection
-        if self._session is None or not self._session.is_current():
-            self._session = Session(self._connection)
-        return self._session
-
-    def drop_session(self) -> None:
-        self._session = None
-
-    def close(self) -> None:
-        if self._connection:
-            self._connection = self._session = None
-            self._close()
-
-
-class _FixedLink(_Link):
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        super().__init__(IN_MEMORY, writable=True)
-        self._connection = connection
-        weakref.finalize(self, connection.close)
-
-    def is_current(self) -> bool:
-        return True
-
-    def close(self) -> None:
-        self.drop_session()
-
-
 @contextmanager
-def _closed_before_a_fork(link: _Link) -> Iterator[_Link]:
+def _closed_before_a_fork(link: Link) -> Iterator[Link]:
     with forks.held_off, closing(link):
         yield link
-
-
-def _empty_database() -> sqlite3.Connection:
-    connection = sqlite3.connect(IN_MEMORY, isolation_level=None, check_same_thread=False)
-    schema.migrate(connection, 0)
-    return connection

@@ -1,0 +1,24 @@
+"""A message that waits in a server, with whom it is for."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+Pieces = Callable[[], Iterable[bytes]]
+
+
+class Parcel(NamedTuple):
+    """It is for a `user`, or else for the envelope's recipients, which are listed one to a line.
+
+    For mail that is being sent, `user` is the login and `sender` the envelope's.
+    """
+
+    pieces: Pieces
+    size: int
+    user: str = ""
+    recipient_lines: Pieces = tuple
+    recipient_bytes: int = 0
+    sender: str = ""
+
+    def recipients(self) -> list[str]:
+        lines = b"".join(self.recipient_lines()).decode(errors="ignore").split("\n")
+        return list(dict.fromkeys(filter(None, lines)))

@@ -1,0 +1,29 @@
+"""A follower's spare copy of the store, to score from when an update has been cut short."""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+
+from spamnb.errors import StoreError
+from spamnb.private import private_replacement
+from spamnb.store import files, locks, replicas
+from spamnb.store.store import Store
+
+
+def renew_spare(store: Store) -> None:
+    """Unless it already holds the same model, or another worker is at it."""
+    spare = store.path + replicas.SPARE
+    with store.snapshot() as session:
+        revision = session.revision
+    with suppress(StoreError), closing(Store(spare)) as held, held.reading() as session:
+        if held.exists() and session.revision == revision:
+            return
+    with locks.sole_run(store.path, "spare") as is_alone:
+        if not is_alone:
+            return
+        with private_replacement(spare) as draft, closing(sqlite3.connect(draft)) as copy:
+            copy.execute("PRAGMA synchronous = OFF")  # Litestream waits while the copy is made
+            with store.raw_snapshot() as source, files.writing_to(spare):
+                source.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")  # readable without side files
+            locks.match_access(draft, os.stat(replicas.current_copy(store.path) or store.path))
