@@ -37,11 +37,12 @@ _GROUPS: dict[str, dict[str, Callable[..., object]]] = {
     "hidden": {"features.body.hidden_features": _nothing},
     "alt texts": {"features.body.alt_features": _nothing},
     "file names": {"features.body.filename_features": _nothing},
-    "invitations": {"mail.shown.invitation_text": lambda _: ""},
+    "invitations": {"mail.shown.invitation_texts": _nothing},
     "wrapped links": {"mail.shown.unwrapped": Link, "features.body.unescaped": str},
     "spaced letters": {"features.words._has_spaced_letters": _nothing},
     "look-alikes and stray marks": {
         "features.scripts.unmixed": str,
+        "features.scripts.without_stand_ins": str,
         "features.scripts.without_stray_marks": str,
     },
 }

@@ -1,4 +1,4 @@
-from spamnb.cli.main import main
+from spamnb.cli.entry import main
 
 if __name__ == "__main__":
     main()

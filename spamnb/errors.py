@@ -1,7 +1,6 @@
 """Errors that a user can act on. Front ends print them as one line, without a traceback."""
 
-from collections.abc import Mapping
-from typing import Any
+import re
 
 
 class SpamnbError(Exception):
@@ -38,8 +37,6 @@ class StoreChangedError(StoreError):
 
 def without_paths(text: str) -> str:
     """For text that travels with mail or to a client, who shouldn't learn where files lie."""
-    import re
-
     return re.sub(r"""(?: at| in)?(?:^|[ '"(])/.*?(?=: |$)""", "", text).lstrip(": ")
 
 
@@ -61,21 +58,3 @@ def describe(error: BaseException) -> str:
     if isinstance(error, SpamnbError):
         return printable(str(error))
     return printable(f"{type(error).__name__}: {error}")
-
-
-def with_underscores(table: Mapping[str, Any], where: str) -> dict[str, Any]:
-    """Keys may be written with hyphens too, but not both ways at once."""
-    values: dict[str, Any] = {}
-    for written, value in table.items():
-        if (key := written.replace("-", "_")) in values:
-            raise SettingsError(f"{where}: {key} is given twice")
-        values[key] = value
-    return values
-
-
-def refuse_unknown(values: Mapping[str, object], known: tuple[str, ...], what: str) -> None:
-    for key in values.keys() - known:
-        from difflib import get_close_matches
-
-        hints = "".join(f" (did you mean {k!r}?)" for k in get_close_matches(key, known, 1))
-        raise SettingsError(f"unknown {what} {key!r}{hints}")

@@ -1,4 +1,4 @@
-"""`Filter`, the library's front door. Heavy parts are imported by the methods that need them."""
+"""`Filter`, the library's front door. Each job loads only when a method first asks for it."""
 
 from __future__ import annotations
 
@@ -7,14 +7,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from spamnb import forks
-from spamnb.engine.classifier import Explanation, Result, unsure
+from spamnb import forks, jobs
+from spamnb.engine.classifier import Explanation, Result
+from spamnb.engine.delivery import or_unsure, recorder, stamped
 from spamnb.engine.inputs import (
     Input,
-    digest_and_reading,
     digest_of,
     means_spam,
     only_class,
@@ -23,7 +22,8 @@ from spamnb.engine.inputs import (
 )
 from spamnb.engine.scorer import Scorer
 from spamnb.errors import SettingsError, StoreError
-from spamnb.settings import IN_MEMORY, Settings, StrPath, as_paths, checked, load_settings
+from spamnb.settings import IN_MEMORY, Settings, StrPath, as_paths, load_settings
+from spamnb.store.history import DELIVERED, History
 from spamnb.text import Text
 
 if TYPE_CHECKING:
@@ -39,7 +39,6 @@ if TYPE_CHECKING:
     from spamnb.sources.folders import Skipped
     from spamnb.sources.imap.mailbox import Progress as FetchProgress
     from spamnb.sources.table import Table
-    from spamnb.store.history import History
 
     Paths = StrPath | Iterable[StrPath]
 
@@ -67,6 +66,7 @@ class Filter:
         self.close()
 
     def close(self) -> None:
+        """Close the store's files. They open again if the filter is used afterwards."""
         self._scorer.close()
         if "_history" in vars(self):
             self._history.close()
@@ -76,13 +76,14 @@ class Filter:
         if user in self._users_in_memory:
             return self._users_in_memory[user]
         made = Filter.__new__(Filter)
-        made._open(checked(self.settings._replace(user=user)), self._scorer.shared or self._scorer)
+        made._open(self.settings.changed(user=user), self._scorer.shared or self._scorer)
         made._users_in_memory = self._users_in_memory
         return (
             self._users_in_memory.setdefault(user, made) if made.settings.db == IN_MEMORY else made
         )
 
     def classify(self, message: Input) -> Result:
+        """The verdict on a message. Nothing is learnt or recorded."""
         return self._scorer.classify([reading_of(message)])[0]
 
     def classify_many(self, messages: Iterable[bytes | str]) -> Iterator[Result]:
@@ -92,12 +93,7 @@ class Filter:
 
     def classify_table(self, table: Table) -> Iterator[Result]:
         """A result for each row as it arrives. One that can't be read is Unsure with the cause."""
-        from spamnb.sources.table import row_batches
-
-        for rows in row_batches(table, needs_label=False):
-            results = self.classify_many(row.text for row in rows)
-            for row, result in zip(rows, results, strict=True):
-                yield (unsure(row.problem) if row.problem else result)._replace(source=row.source)
+        return jobs.texts.classify_rows(self.classify_many, table)
 
     def classify_paths(
         self, paths: Paths, *, one_per_file: bool = False
@@ -106,15 +102,13 @@ class Filter:
 
         With `one_per_file`, no file is taken for an mbox.
         """
-        from spamnb.jobs.classify import classify_paths
-
-        return classify_paths(self._scorer, self.settings, as_paths(paths), one_per_file)
+        return jobs.classify.classify_paths(
+            self._scorer, self.settings, as_paths(paths), one_per_file
+        )
 
     @forks.held_off
     def filter(self, message: Input, *, spam_headers: bool = False) -> bytes:
         """The message with its verdict header. If scoring fails, it is Unsure with the cause."""
-        from spamnb.engine.delivery import or_unsure, stamped
-
         mail = parsed(message)
         result = or_unsure(lambda: self.classify(mail))
         self.recorder(mail, result)()
@@ -127,11 +121,9 @@ class Filter:
         result: Result,
         *,
         account: str | None = None,
-        action: str = "delivered",
+        action: str = DELIVERED,
     ) -> Callable[[], None]:
-        """What puts a verdict in the history, once it is delivered. Failures go only to syslog."""
-        from spamnb.engine.delivery import recorder
-
+        """A function that puts this verdict in the history. Its failures go only to syslog."""
         return recorder(
             lambda: self._history, self.settings, parsed(message), result, account, action
         )
@@ -145,41 +137,32 @@ class Filter:
         all_users: bool = False,
     ) -> Iterator[Delivered]:
         """Delivered verdicts, newest first. `search` looks in the sender and subject."""
-        from spamnb.jobs.history import delivered
-
         if all_users:
-            from spamnb.jobs.all_users import site_history
-
-            return site_history(self.settings, days, verdict, search)
+            return jobs.all_users.site_history(self.settings, days, verdict, search)
         self._history.remove()
-        return delivered(self._history, self._store, days, verdict, search)
+        return jobs.history.delivered(self._history, self._store, days, verdict, search)
 
     @forks.held_off
     def delivered(self, message: Input) -> Delivered | None:
         """What was said of this message when it was last delivered."""
-        from spamnb.jobs.history import delivered
-
         key = digest_of(message)
         with suppress(StoreError):  # `history` will say what is wrong with it
-            return next(iter(list(delivered(self._history, self._store, digest=key))), None)
+            entries = list(jobs.history.delivered(self._history, self._store, digest=key))
+            return entries[0] if entries else None
         return None
 
     @forks.held_off
     def status(self, *, all_users: bool = False) -> Status:
         """How the filter is doing week by week, and what needs attention."""
-        from spamnb.jobs.all_users import site_status
-        from spamnb.jobs.status import status
-
         if all_users:
-            return site_status(self.settings, self._store)
-        return status(self._store, self.settings, self._history)
+            return jobs.all_users.site_status(self.settings, self._store)
+        return jobs.status.status(self._store, self.settings, self._history)
 
     def digest(self, to: str | None = None) -> bytes:
         """The last week's counts, any problem and what may be good, as a message."""
-        from spamnb.jobs.digest import DAYS, digest, own_address
-
-        entries, recipient = list(self.history(DAYS)), to or own_address(self.settings)
-        return digest(self._store, recipient, entries, self.status().problems, DAYS)
+        days, recipient = jobs.digest.DAYS, to or jobs.digest.own_address(self.settings)
+        entries, problems = list(self.history(days)), self.status().problems
+        return jobs.digest.digest(self._store, recipient, entries, problems, days)
 
     def find(self, entry_id: str) -> bytes:
         """The message of a history entry, from the followed folders or the server."""
@@ -195,79 +178,50 @@ class Filter:
 
     def allow(self, *senders: str, remove: bool = False) -> list[str]:
         """Add addresses or domains to the allow list, or take them off. Returns the list."""
-        from spamnb.jobs.lists import change_list
-
-        return change_list(self._store, self.settings, False, senders, remove)
+        return jobs.lists.change_list(self._store, self.settings, False, senders, remove)
 
     def block(self, *senders: str, remove: bool = False) -> list[str]:
-        """Likewise for the block list."""
-        from spamnb.jobs.lists import change_list
-
-        return change_list(self._store, self.settings, True, senders, remove)
+        """Add addresses or domains to the block list, or take them off. Returns the list."""
+        return jobs.lists.change_list(self._store, self.settings, True, senders, remove)
 
     def explain(self, message: Input) -> Explanation:
+        """The verdict on a message, with what each of its words adds to the score."""
         return self._scorer.explain(reading_of(message))
 
     @staticmethod
     def tokens(message: Input) -> list[str]:
+        """A message's features, sorted."""
         return sorted(reading_of(message).features)
 
     @forks.held_off
     def learn(self, message: Input, label: str, *, automatic: bool = False) -> Outcome:
         """Learn a message as "spam" or "ham". An `automatic` label never overrides another."""
-        from spamnb.engine import learner
-
-        key, reading = digest_and_reading(message)
-        now = time.time()
-        origin: Any = "auto" if automatic else "hand"
-        decided = 0 if automatic else now
-        lesson = learner.Lesson(
-            key, reading.features, means_spam(label), origin, decided, now, reading.sender
-        )
-        with self._store.writing() as session:
-            is_own_digest = reading.seal and reading.seal.is_made_with(session.seal_key)
-            return "known" if is_own_digest else learner.learn(session, lesson)
+        return jobs.learn.learn(self._store, message, means_spam(label), automatic)
 
     def learn_texts(self, labelled: Iterable[tuple[str, str]], *, force: bool = False) -> Summary:
         """Learn pairs of a plain text and its label, as `train` learns folders."""
-        from spamnb.jobs.texts import learn_rows
-        from spamnb.sources.table import Row
-
-        rows = (
-            Row(f"text {n}", Text(it[0]), means_spam(it[1])) for n, it in enumerate(labelled, 1)
-        )
-        return learn_rows(self._store, rows, force)
+        return jobs.texts.learn_pairs(self._store, labelled, force)
 
     def train_table(self, table: Table, *more: Table, force: bool = False) -> Summary:
         """Learn the rows of all these tables, or of none if any row is bad."""
-        from spamnb.jobs.texts import learn_rows
-        from spamnb.sources.table import row_batches
-
-        batches = (rows for each in (table, *more) for rows in row_batches(each, needs_label=True))
-        return learn_rows(self._store, chain.from_iterable(batches), force)
+        return jobs.texts.learn_tables(self._store, [table, *more], force)
 
     @forks.held_off
     def wrote_to(self, message: Input, recipients: Iterable[str]) -> int:
         """Trust the recipients of a message that this person has sent. Says how many are new."""
-        from spamnb.jobs.sent import learn_recipients
-
-        return learn_recipients(self._store, parsed(message).message, recipients)
+        return jobs.sent.learn_recipients(self._store, parsed(message).message, recipients)
 
     @forks.held_off
     def moved(self, message: Input, to: str, source: str | None = None) -> Outcome | None:
         """Learn from a person's move between folders of these names, if it says anything."""
-        from spamnb.jobs.moved import label_for_move
-
-        label = label_for_move(self._store, mail := parsed(message), to, source)
+        label = jobs.moved.label_for_move(self._store, mail := parsed(message), to, source)
         return self.learn(mail, label) if label else None
 
     @forks.held_off
     def forget(self, message: Input, label: str | None = None) -> bool:
         """Take a message out if it was learnt (under `label`, if given), and say if it was."""
-        from spamnb.jobs.train import dismiss
-
         digests = [digest_of(message)]
-        was_known = bool(dismiss(self._store, digests, time.time(), only_class(label)))
+        was_known = bool(jobs.train.dismiss(self._store, digests, time.time(), only_class(label)))
         self._history.remove(digests)
         return was_known
 
@@ -281,21 +235,23 @@ class Filter:
         attached: bool = False,
         force: bool = False,
     ) -> Summary:
-        """With `attached`, learn what the messages forward. `force` overrules corrections."""
-        from spamnb.jobs.train import train
+        """Learn the mail under these paths, and whom the mail under `sent` was written to.
 
+        With `attached`, learn what the messages forward. `force` overrules corrections.
+        """
         settings = self._on_folders(spam, ham, sent)
         # One correction mustn't wait for the configured Sent folder to be read.
         if not settings.sent and any(map(os.path.isdir, settings.spam + settings.ham)):
             settings = settings._replace(sent=self.settings.sent)
-        return train(self._store, settings, progress, attached, force)
+        return jobs.train.train(self._store, settings, progress, attached, force)
 
     def forget_paths(
         self, paths: Paths, label: str | None = None, *, attached: bool = False
     ) -> Summary:
-        from spamnb.jobs.train import forget
-
-        return forget(self._store, self._history, as_paths(paths), only_class(label), attached)
+        """Take out the messages under these paths, or with `attached`, those that they forward."""
+        return jobs.train.forget(
+            self._store, self._history, as_paths(paths), only_class(label), attached
+        )
 
     def retrain(
         self,
@@ -307,11 +263,9 @@ class Filter:
         rebuild: bool = False,
     ) -> Summary | None:
         """Follow folders, by default the configured ones. None means another run is under way."""
-        from spamnb.jobs.retrain import retrain
-
         settings = self._with_folders(spam, ham)
         settings = settings._replace(sent=tuple(as_paths(sent)) or self.settings.sent)
-        summary = retrain(self._store, settings, everything, rebuild)
+        summary = jobs.retrain.retrain(self._store, settings, everything, rebuild)
         with suppress(StoreError):  # `history` will say what is wrong with it
             self._history.remove()
         return summary
@@ -331,9 +285,6 @@ class Filter:
         `undo` puts back what the last run moved, or what all in so many `days` did. `insist` tries
         a password however often it has been refused.
         """
-        from spamnb.jobs.imap.run import Job
-        from spamnb.jobs.imap.watch import watch as keep_watching
-
         if not (accounts := self.settings.imap):
             path = self.settings.config or "~/.config/spamnb/config.toml"
             raise SettingsError(f"no account: run `spamnb setup`, or add [[imap]] to {path}")
@@ -341,10 +292,11 @@ class Filter:
             raise SettingsError(
                 "--watch goes with neither --undo nor --dry-run; --days needs --undo"
             )
-        job = Job(self._store, self, self._history, dry_run, progress, insist and not watch)
+        insists = insist and not watch
+        runner = jobs.imap.run.Runner(self._store, self, self._history, dry_run, progress, insists)
         if undo:
-            return job.undo(accounts, days)
-        return keep_watching(job, accounts) if watch else job.filter(accounts)
+            return runner.undo(accounts, days)
+        return jobs.imap.watch.keep_watching(runner, accounts) if watch else runner.filter(accounts)
 
     def evaluate(
         self,
@@ -356,42 +308,33 @@ class Filter:
         feedback: str = "all",
     ) -> Evaluation:
         """Score and then learn each message in turn, in a scratch store."""
-        from spamnb.jobs.evaluate.run import evaluate
-
         if (index is not None) + bool(spam or ham) + bool(table) > 1:
             raise SettingsError("give either an index or folders or a table, not both")
-        return evaluate(self._with_folders(spam, ham), index, table, feedback)
+        return jobs.evaluate.run.evaluate(self._with_folders(spam, ham), index, table, feedback)
 
     def stats(self, telling: int = 10) -> dict[str, Any]:
-        from spamnb.jobs.stats import stats
-
-        return stats(self._store, self.settings, telling)
+        """The store's paths, size and counts, and so many of each class's most `telling` words."""
+        return jobs.stats.stats(self._store, self.settings, telling)
 
     def check(self, *, repair: bool = False, max_age: float | None = None) -> list[str]:
         """What is wrong with the store, after any repair. `max_age` is in seconds."""
-        from spamnb.jobs.check import check
-
-        return check(self._store, self.settings, repair, max_age)
+        return jobs.check.check(self._store, self.settings, repair, max_age)
 
     def backup(self, path: StrPath) -> None:
-        from spamnb.jobs.upkeep import backup
-
-        backup(self._store, self.settings, os.fspath(path))
+        """Write a verified copy of the store, and beside it those of any personal stores."""
+        jobs.upkeep.backup(self._store, self.settings, os.fspath(path))
 
     def restore(self, path: StrPath) -> None:
-        from spamnb.jobs.upkeep import restore
-
-        restore(self._store, self.settings, os.fspath(path))
+        """Verify a backup, and put it in the store's place."""
+        jobs.upkeep.restore(self._store, self.settings, os.fspath(path))
 
     def export(self, out: TextIO) -> None:
-        from spamnb.jobs.transfer import export_model
-
-        export_model(self._store, out)
+        """Write all that the store has learnt as text."""
+        jobs.transfer.export_model(self._store, out)
 
     def import_(self, source: TextIO, *, replace: bool = False) -> None:
-        from spamnb.jobs.transfer import import_model
-
-        import_model(self._store, source, replace)
+        """Read what `export` wrote. A store that holds a model is overwritten only on request."""
+        jobs.transfer.import_model(self._store, source, replace)
 
     def prune(
         self,
@@ -402,11 +345,8 @@ class Filter:
         dry_run: bool = False,
     ) -> dict[str, int]:
         """Drop the oldest messages of each class, and say how many. Limits default to settings."""
-        from spamnb.jobs.prune import prune
-
-        given = {"prune_days": days, "prune_keep": keep, "prune_floor": floor}
-        limits: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-        return prune(self._store, checked(self.settings._replace(**limits)), dry_run)
+        settings = self.settings.changed(prune_days=days, prune_keep=keep, prune_floor=floor)
+        return jobs.prune.prune(self._store, settings, dry_run)
 
     def _open(self, settings: Settings, shared: Scorer | None = None) -> None:
         self.settings, self._scorer = settings, Scorer(settings, shared)
@@ -414,14 +354,10 @@ class Filter:
 
     @cached_property
     def _history(self) -> History:
-        from spamnb.store.history import History
-
         return History(self.settings.history, self.settings.history_days)
 
     def _reviewer(self) -> Reviewer:
-        from spamnb.jobs.review.reviewer import Reviewer
-
-        return Reviewer(self._store, self._history, self)
+        return jobs.review.reviewer.Reviewer(self._store, self._history, self)
 
     def _on_folders(self, spam: Paths, ham: Paths, sent: Paths = ()) -> Settings:
         return self.settings._replace(

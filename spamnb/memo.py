@@ -1,7 +1,7 @@
 """Remembering a function's results within a budget of bytes, since senders choose their size."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -40,16 +40,3 @@ def remembered(
 def by_text(function: Callable[[str], Value]) -> Callable[[str], Value]:
     """A decorator, for results that are no larger than the text that they come from."""
     return remembered(function, 2, lambda text, _: 2 * text.__sizeof__())
-
-
-class lazy(Generic[Value]):
-    """Like `cached_property`, whose one lock in Python 3.11 makes threads wait for each other."""
-
-    def __init__(self, function: Callable[[Any], Value]) -> None:
-        self._function = function
-
-    def __get__(self, instance: Any, owner: type | None = None) -> Value:
-        if instance is None:
-            return self  # type: ignore[return-value]
-        value = vars(instance)[self._function.__name__] = self._function(instance)
-        return value

@@ -1,6 +1,7 @@
 import os
 import pty
 import pwd
+import random
 import re
 import stat
 import subprocess
@@ -12,6 +13,7 @@ from helpers import HAM, ROOT, SPAM, SPAMNB, STRANGE, counts, json_lines, maildi
 from synthetic import messages
 
 from spamnb import Filter, SettingsError
+from spamnb.cli.entry import plain_filter_options
 from spamnb.cli.main import cli
 
 
@@ -159,6 +161,23 @@ def test_delivery_imports_nothing_heavy(trained):
         command = ["-X", "importtime", "-m", "spamnb", *arguments]
         imports = run(*command, program=sys.executable, input=SPAM).stderr
         assert not re.search(rb"\| +(numpy|sqlite_utils|multiprocessing|tomllib|regex)\n", imports)
+
+
+def test_a_plain_filter_goes_without_click(trained, db):
+    command = ["-X", "importtime", "-m", "spamnb", "--user", "ada", "filter", "--db", db]
+    done = run(*command, program=sys.executable, input=SPAM)
+    assert done.stdout.startswith(b"X-Spamnb: Spam") and b" click\n" not in done.stderr
+
+
+def test_a_plain_filter_is_parsed_as_click_would(monkeypatch):
+    given, pick = [], random.Random(0)
+    monkeypatch.setattr("spamnb.cli.delivering.pass_through", lambda get, _: given.append(get()))
+    for _ in range(3000):
+        words = pick.choices(["filter", "--db", "--user", "--config", "a", "", "-h"], k=3)
+        if (options := plain_filter_options(words)) is not None:
+            cli.main(words, standalone_mode=False)
+            assert {key: it for key, it in given[-1].items() if it is not None} == options
+    assert len(given) > 50
 
 
 def test_shell_completion():

@@ -34,6 +34,36 @@ def test_dressed_up_letters(disguise):
     assert {f"subject:{word}" for word in wanted} <= set(Filter.tokens(f"{subject}\n\n"))
 
 
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        *("ǫᴜɪᴄᴋ ɢɪғᴛ", "🇶🇺🇮🇨🇰 🇬\u200b🇮\u200b🇫\u200b🇹", "Q U I C K g.i.f.t"),
+        "".join(f"{each}\u0336" for each in "quick gift"),
+        "".join(f"\n      <span>{each}</span>" for each in "quick") + "<p>gift",
+        "<svg><text><tspan x=0>quick</tspan><tspan x=0>gi<tspan>ft",
+    ],
+)
+def test_what_generators_make(disguise):
+    assert words(mail(disguise, "text/html; charset=utf-8")) == {"quick", "gift"}
+
+
+def test_invitations_in_html_and_several_of_them():
+    parts = (
+        "Content-Type: text/calendar\n\n" + EVENT.format(line)
+        for line in ("X-ALT-DESC;FMTTYPE=text/html:<b>pr</b>ize&nbsp;", "URL:http://shop.example")
+    )
+    tokens = Filter.tokens(multipart("\nhello", *parts))
+    assert {"prize", "link:shop"} <= set(tokens) and "nbsp" not in tokens
+    assert words(mail("no calendar", "text/calendar")) == {"no", "calendar"}
+
+
+def test_a_claimed_destination_hides_nothing_of_the_link():
+    page = mail("<a href='https://a@192.0.2.1/prize?r=https://bank.example/'>www.bank.example</a>")
+    tokens = Filter.tokens(b"From: a@b.example\n" + page.replace(b"plain", b"html"))
+    assert {"relation:link=number", "relation:link=with-user", "link:prize"} <= set(tokens)
+    assert "relation:link-text=same" not in tokens
+
+
 def test_spaced_letters_are_joined_wherever_they_stand():
     for before in range(0, 240, 3):
         assert {"cheap", "pills"} <= words(mail("longer " * before + "c h e a p  p i l l s"))
@@ -44,7 +74,7 @@ def test_spaced_letters_are_joined_wherever_they_stand():
     [
         *("ışık ılık", "þú ert", "ʋu ɣe ɖeka ɛ ɔ", "ɓera ƙasa", "əli", "łódź", "ǀxam"),
         *("việt người", "ẹ̀kọ́", "g̃uahẽ", "привет сорока", "οδός κόρη", "հայերեն", "ᏣᎳᎩ", "नमस्ते"),
-        *("مَرْحَبًا", "y a o dos", "a v z lesa", "1 2 3 4 5"),
+        *("مَرْحَبًا", "y a o dos", "a v z lesa", "а я и в школу", "ғалым", "nǫkkurr", "1 2 3 4 5"),
     ],
 )
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
@@ -120,9 +150,10 @@ def test_unseen_words_of_good_mail_do_not_help_spam(trained, part):
 def test_wrapped_links(wrapped):
     page = mail(f'<a href="{wrapped}">www.shop.example</a>', "text/html")
     tokens = set(Filter.tokens(b"From: a@shop.example\n" + page))
-    assert {"relation:links=same", "relation:link-text=same"} <= tokens
+    assert {"relation:links=same", "relation:link-text=wrapped"} <= tokens
     wanted = {f"link:{word}" for word in "https shop example prize scan".split()}
-    assert {each for each in tokens if each.startswith("link:")} == wanted
+    of_wrappers = {f"link:{word}" for word in "url v2 v3 l0".split()}
+    assert {each for each in tokens if each.startswith("link:")} - of_wrappers == wanted
 
 
 @pytest.mark.parametrize("text", ["<b><i>www.bank.example</i></b>", "\n <b>www.</b>bank.example"])

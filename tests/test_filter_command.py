@@ -81,7 +81,7 @@ def test_untrained_and_without_an_environment(db):
         (["--no-such", "filter"], "--no-such"),
         (["--user", "train", "filter", "--no-such"], "--no-such"),
         (["--db", "filter"], "Missing command"),
-        (["filter", "--spam-cutoff", "2"], "cut-offs"),
+        (["filter", "--spam-cutoff", "2"], "spam_cutoff"),
         (["filter", "--alpha", "x"], "--alpha"),
         (["filter", "extra\nX-Evil: 1"], "extra"),
         (["filter", "--user", "../x"], "bad user name"),

@@ -1,9 +1,11 @@
 """`history` and `status`."""
 
+import io
 import os
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import pytest
 from helpers import (
@@ -142,6 +144,14 @@ def test_status_counts_weeks_and_says_what_is_wrong(trained, monkeypatch, db, tm
     assert [each.split()[0] for each in status["problems"]] == ["`retrain`", "Misses"]
     page = (tmp_path / "page").read_text()
     assert page.count("<svg") == 2 and "&lt;script&gt;" in page and "<script" not in page
+    assert page.count("<rect") == 5 * len(status["weeks"])
+    assert f">{date.fromisoformat(status['weeks'][-1]['start']):%b} " in page
+
+
+def test_a_chart_of_nothing_is_left_out(trained):
+    trained.filter(SPAM)
+    trained.status().write_report(page := io.StringIO())
+    assert page.getvalue().count("<svg") == 1 and "Mistakes" not in page.getvalue()
 
 
 def test_ham_from_another_account_is_noticed(spamnb, tmp_path):

@@ -46,6 +46,8 @@ SHOWN = [
     "<p style='color:white'><a href=x>shown</a>",
     '<p style="opacity:0.9;overflow:hidden;height:40px" title="a hidden gem">shown</p>',
     "<p style='height:0'>shown",
+    "<style>.a{height:0;overflow:hidden}.a{height:auto}</style><p class=a>shown",
+    "<style>.a{margin-left:-9999px} @media (x) {.a{margin-left:0}}</style><p class=a>shown",
     "<p style='left:-9999px'>shown",
     "<p hidden style='display:block'>shown",
     "<style>.a{display:none} @media (x) {.a{display:block}}</style><p class=a>shown",
@@ -129,7 +131,7 @@ STYLES = """
     color:#fff color:#111 color:#888 color:#b0b0b0 color:rgba(0,0,0,.05) background:#000
     background:#fff background:#888 background:#b8b8b8 background:url(a) font-size:0 font-size:4px
     font-size:16px font-size:50% font-size:2em visibility:hidden visibility:visible display:none
-    height:0 overflow:hidden position:absolute left:-999px opacity:0 margin:0
+    height:0 height:9px left:0 overflow:hidden position:absolute left:-999px opacity:0 margin:0
 """.split()
 
 
@@ -177,6 +179,8 @@ def test_a_whole_page_can_be_hidden(element):
 def test_quotes_keep_their_words_and_links_to_themselves():
     tokens = html(
         "own<span class='gmail_quote x'>ol<b>d</b><a href=//a.example>.</a>"
-        "<blockquote type=cite>ol<!-- -->der</blockquote></span>"
+        "<blockquote type=cite>ol<!-- -->der</blockquote>end</span>"
     )
-    assert {"own", "quoted:old", "quoted:older"} <= set(tokens) and "link:example" not in tokens
+    assert {"own", "quoted:old", "quoted:older", "quoted:end"} <= set(
+        tokens
+    ) and "link:example" not in tokens

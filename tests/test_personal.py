@@ -90,7 +90,7 @@ def test_mail_is_rejected_only_if_everybody_agrees(milter, public):
 
 def test_delivery_gives_each_their_own_verdict_and_one_entry(milter, public):
     header = milter("--per-user")(SPAM, "ada@example.net", "bo@example.net")
-    stamped = f"X-Spamnb: {header}\n".encode() + SPAM
+    stamped = f"X-Spamnb: {header}\nX-Spam-Status: No, tests=SPAMNB_UNSURE\n".encode() + SPAM
     for user, verdict in (ADA, BO):
         delivered = run("filter", "--user", user, input=stamped).stdout
         assert delivered.lower().startswith(f"x-spamnb: {verdict}".encode())
@@ -145,6 +145,25 @@ def test_spamc_teaches_the_site_only_when_told_to(trained, serve, db):
     assert "-u @shared" in server.log.read_text() and counts(trained) == (60, 60)
     assert b"success" in teach("-u", "@shared").stdout and counts(trained) == (61, 60)
     assert b"success" in teach("-u", "ada").stdout and counts(trained) == (61, 60)
+
+
+@pytest.mark.parametrize(
+    ("user", "recipient"),
+    [("x@example.com", "bo@example.net"), ("cy", "cy@example.net"), ("dee@example.net", "dee")],
+)
+def test_a_lesson_reaches_the_store_that_the_milter_uses(milter, trained, public, user, recipient):
+    for name in ("cy@example.net", "dee"):
+        trained.for_user(name).learn(HAM, "ham")
+    send = milter("--per-user", "--allow-learning")
+    lesson = ("-U", public / "spamnb.sock", "-L", "ham", "-u", user)
+    run(*lesson, program=needs("spamc"), input=SPAM)
+    assert send(SPAM, recipient).startswith("Ham")
+
+
+def test_a_person_keeps_one_history_until_they_have_a_store(milter):
+    send = milter("--per-user")
+    send(SPAM, "x@example.com"), send(HAM, "bo@example.net")
+    assert verdicts_by_user() == [("bo", "ham"), ("bo", "spam")]
 
 
 @pytest.fixture

@@ -149,5 +149,18 @@ def test_each_providers_results_count_and_no_senders(provider):
         assert checks(PROVIDERS[provider] + forged) == {"spf=fail"}, forged
 
 
+@pytest.mark.parametrize(
+    "sender",
+    [
+        "a.example.org (10.1.a.example.org [192.0.2.1])",
+        "a by outlook.com (a.example.org [192.0.2.1])",
+        "a.example.net by b.example.net (a.example.org [192.0.2.1])",
+    ],
+)
+def test_a_sender_cannot_pose_as_an_inner_hop(sender):
+    hop = received(f"from {sender} by mx.example.net")
+    assert checks(hop + named("z")) == checks(hop + BORDER + NAMELESS) == set()
+
+
 def test_a_sender_cannot_pose_as_microsoft():
     assert checks(BORDER + PROVIDERS["Microsoft"]) == checks(BORDER + NAMELESS) == set()

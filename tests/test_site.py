@@ -32,6 +32,8 @@ from recipes import RECIPES, free_port
 from synthetic import message
 
 from spamnb import Filter, StoreError
+from spamnb.store.spare import renew_spare
+from spamnb.store.store import Store
 
 LESSON = "Set: local\r\nMessage-class: spam\r\n"
 
@@ -226,6 +228,26 @@ def test_half_an_update_is_never_scored_from(trained, db):
     os.utime(f"{db}-txid", (1, 1))
     with pytest.raises(StoreError, match="cut short"):
         trained.classify(SPAM)
+
+
+def test_a_restart_never_goes_back_to_an_older_model(trained, db, public):
+    def follow():
+        run(db, f"file://{public}/gone", program=RECIPES / "litestream" / "follow", status=None)
+
+    needs("litestream"), shutil.copy(db, public / "newer")
+    with Filter(public / "newer") as newer:
+        newer.learn(SPAM, "ham")
+    Path(f"{db}-txid").touch(), follow()
+    shutil.copy(public / "newer", db), Path(f"{db}-txid").touch()
+    renew_spare(Store(str(db)))
+    os.utime(f"{db}-txid", (1, 1)), follow()
+    renew_spare(Store(str(db)))
+    assert trained.classify(SPAM).verdict == "ham"
+
+
+def test_a_follower_keeps_no_personal_lesson_to_itself(trained, db):
+    Path(f"{db}-txid").touch()
+    assert b"spamc -L" in run("train", "--user", "ada", "--ham", "-", input=SPAM, status=3).stderr
 
 
 def test_a_follower_scores_on_while_the_replica_is_away(trained, db, public):

@@ -262,7 +262,9 @@ def test_the_alternative_that_is_displayed_is_read():
         assert words(message) == words(page) and "relation:plain=unlike" in Filter.tokens(message)
     honest = mail("Your walnut order <https://a.example/b/c/d/e/f/g> has shipped")
     assert "relation:plain=unlike" not in Filter.tokens(multipart("alternative", honest, page))
-    assert words(multipart("alternative", mail("golf"), mail("BEGIN", "text/calendar"))) == {"golf"}
+    assert words(
+        multipart("alternative", mail("golf"), mail("BEGIN:VCALENDAR", "text/calendar"))
+    ) == {"golf"}
     assert words(multipart("related", page, mail("golf"))) == words(page)
 
 

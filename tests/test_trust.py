@@ -78,7 +78,7 @@ def test_every_interface_gives_the_reason(trained, tmp_path):
     ["", "a b", "A <a@example.org>", "a@", 7, "a*@a.org", "*a@a.org", "*@*a.org", "?@a.org"],
 )
 def test_a_bad_entry_is_named(db, entry):
-    with pytest.raises(SettingsError, match="allow takes"):
+    with pytest.raises(SettingsError, match="allow must be addresses"):
         Filter(allow=[entry])
 
 
@@ -300,3 +300,15 @@ def test_ones_own_addresses_have_no_last_word(trained, tmp_path, address):
     for number in (1, 2):
         mark(spamnb, number, "spam", "spam", address)
     assert verdict_on(spamnb, "ham", address) == "ham"
+
+
+def test_spam_through_a_list_does_not_silence_its_members(trained):
+    def posted(label, number):
+        _, _, rest = message(label, number).partition(b"\nTo:")
+        head = b'From: "A via List" <list@example.com>\nList-Post: <mailto:list@example.com>'
+        return head + b"\nTo:" + rest
+
+    for number in (700, 701):
+        trained.learn(posted("spam", number), "spam")
+    assert trained.classify(posted("ham", 702)).verdict != "spam"
+    assert trained.classify(posted("spam", 700)).verdict == "spam"

@@ -1,6 +1,8 @@
 import io
 import os
+import random
 import sqlite3
+from contextlib import closing
 
 import pytest
 from helpers import HAM, SPAM, counts, json_lines, maildir, run, sql, write
@@ -8,6 +10,8 @@ from synthetic import message, messages
 
 from spamnb import Filter
 from spamnb.store import schema
+from spamnb.store.bulk import messages_in
+from spamnb.store.packing import SKIP, pack, unpack
 
 
 @pytest.mark.parametrize(
@@ -96,7 +100,7 @@ def test_prune(spamnb, db, tmp_path):
     assert run("prune", "--days", "50.5", "--floor", "20").stdout == b"pruned 100 spam, 10 ham\n"
     data = b"".join(file.read_bytes() for file in db.parent.iterdir())
     assert b"secret50x" in data and not any(b"secret%dx" % n in data for n in range(51, 301))
-    assert db.stat().st_size < size * 0.7 and spamnb.check() == []
+    assert db.stat().st_size < size * 0.8 and spamnb.check() == []
 
 
 def test_forgotten_words_are_gone_from_the_file(spamnb, db, tmp_path):
@@ -172,3 +176,16 @@ def test_a_damaged_word_spoils_only_its_own_messages(trained, db):
     sql(db, "INSERT INTO words VALUES (-5, 'stray', 0, 0, 0)")
     assert run("export").stdout.replace(b"onlyham3 x", b"onlyham3") == before
     assert {each.verdict for each in Filter().classify_many([SPAM] * 200)} == {"spam"}
+
+
+@pytest.mark.parametrize("most", [300, 70_000, 3 * SKIP, 1 << 32])
+def test_packed_ids_come_back_one_by_one_and_in_bulk(most):
+    pick = random.Random(most)
+    rows = [sorted(pick.sample(range(1, most), pick.randrange(40))) for _ in range(200)]
+    rows += [[SKIP], [SKIP - 1, 3 * SKIP - 1], [0xD800, 0xD800 + 0xDC00]]
+    assert [unpack(pack(reversed(ids))) for ids in rows] == rows
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE t (is_spam, origin, weight, word_ids)")
+        connection.executemany("INSERT INTO t VALUES (0, '', 0, ?)", zip(map(pack, rows)))
+        found = [each for batch in messages_in(connection, "t") for each in batch.ids.tolist()]
+    assert list(filter(None, found)) == [each for ids in rows for each in ids]

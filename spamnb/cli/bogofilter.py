@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import click
 
 from spamnb import __version__
-from spamnb.cli.bogofilter_run import Job, pass_unscored, register, score
+from spamnb.cli.bogofilter_run import Switches, pass_unscored, register, score
 from spamnb.cli.options import refuse_repeats
 from spamnb.cli.process import (
     EXIT_STATUS,
@@ -63,19 +63,19 @@ def bogofilter(paths: tuple[str, ...], **flags: Any) -> int:
     Example:
       spamnb-bogofilter -p -e < message.eml
     """
-    job = _job(flags, paths)
+    switches = _switches(flags, paths)
     with ExitStack() as stack:
         try:
             learn, forget = _checked_labels(flags, paths)
             spamnb = stack.enter_context(_open_filter(flags))
         except Exception:
-            pass_unscored(job)
+            pass_unscored(switches)
             raise
-        if (learn or forget) and not job.passthrough:
+        if (learn or forget) and not switches.passthrough:
             fail_if_a_library_exits()
-            register(spamnb, job, learn, forget)
+            register(spamnb, switches, learn, forget)
             return 0
-        verdict = score(spamnb, job, learn, forget)
+        verdict = score(spamnb, switches, learn, forget)
     return 0 if flags["ham_true"] or learn or forget else EXIT_STATUS[verdict]
 
 
@@ -104,12 +104,14 @@ def _parsed(arguments: list[str]) -> click.Context:
         lenient: dict[str, Any] = {"resilient_parsing": True, "ignore_unknown_options": True}
         flags = bogofilter.make_context(_PROGRAM, arguments, **lenient).params
         paths = tuple(path for path in flags["paths"] or () if not path.startswith("-"))
-        pass_unscored(_job(flags, paths))
+        pass_unscored(_switches(flags, paths))
         raise
 
 
-def _job(flags: dict[str, Any], paths: tuple[str, ...]) -> Job:
-    return Job(paths=paths, **{name: flags[name] for name in Job._fields if name != "paths"})
+def _switches(flags: dict[str, Any], paths: tuple[str, ...]) -> Switches:
+    return Switches(
+        paths=paths, **{name: flags[name] for name in Switches._fields if name != "paths"}
+    )
 
 
 def _checked_labels(flags: dict[str, Any], paths: tuple[str, ...]) -> tuple[str | None, str | None]:

@@ -22,7 +22,7 @@ _UNSCORED = unsure("not scored")
 Streamed = tuple[str, bytes, Iterator[bytes]]
 
 
-class Job(NamedTuple):
+class Switches(NamedTuple):
     paths: tuple[str, ...]
     paths_given: bool
     paths_on_stdin: bool
@@ -44,8 +44,8 @@ class Job(NamedTuple):
         return iter([list(self.paths) if self.paths_given else [self.input_file or STDIN]])
 
 
-def register(spamnb: Filter, job: Job, learn: str | None, forget: str | None) -> None:
-    paths = [path for group in job.path_groups() for path in group]
+def register(spamnb: Filter, switches: Switches, learn: str | None, forget: str | None) -> None:
+    paths = [path for group in switches.path_groups() for path in group]
     if not paths:
         return
     # Learning under one label already takes a message out of the other.
@@ -54,16 +54,16 @@ def register(spamnb: Filter, job: Job, learn: str | None, forget: str | None) ->
     else:
         summary = spamnb.forget_paths(paths, forget)
     count = summary.new + summary.known + summary.relabelled + summary.forgotten
-    report = f"{count} message{'s' * (count != 1)}"
-    if job.verbose:
+    report = f"{count} message{'' if count == 1 else 's'}"
+    if switches.verbose:
         log.to_stderr(f"# {report}")
-    if job.syslog:
+    if switches.syslog:
         log.to_syslog(f"register-{learn}, {report}" if learn else f"unregister-{forget}, {report}")
     if summary.errors:
         raise _failure(summary.errors[0])
 
 
-def score(spamnb: Filter, job: Job, learn: str | None, forget: str | None) -> Verdict:
+def score(spamnb: Filter, switches: Switches, learn: str | None, forget: str | None) -> Verdict:
     """Score every message, and return the last verdict."""
 
     def judge(message: bytes) -> Result:
@@ -72,48 +72,53 @@ def score(spamnb: Filter, job: Job, learn: str | None, forget: str | None) -> Ve
         elif forget:
             spamnb.forget(message, forget)
         result = spamnb.classify(message)
-        if job.update and result.verdict != "unsure" and not result.is_override:
+        if switches.update and result.verdict != "unsure" and not result.is_override:
             spamnb.learn(message, result.verdict, automatic=True)
-        if job.passthrough and not (learn or forget):
+        if switches.passthrough and not (learn or forget):
             spamnb.recorder(message, result)()
         return result
 
-    if not (job.paths_given or job.paths_on_stdin) or job.mbox or job.passthrough or job.update:
-        return _each_message(job, judge)
+    if (
+        not (switches.paths_given or switches.paths_on_stdin)
+        or switches.mbox
+        or switches.passthrough
+        or switches.update
+    ):
+        return _each_message(switches, judge)
     verdict: Verdict = "unsure"
-    for paths in job.path_groups():
+    for paths in switches.path_groups():
         for result in spamnb.classify_paths(paths, one_per_file=True):
             if not isinstance(result, Skipped):
-                verdict = _report(job, result, sys.stdout.buffer)
+                verdict = _report(switches, result, sys.stdout.buffer)
             elif result.is_error:
                 raise _failure(result)
     return verdict
 
 
-def pass_unscored(job: Job) -> None:
+def pass_unscored(switches: Switches) -> None:
     """With -p the mail comes out whatever has gone wrong, since some callers ignore the status."""
-    if job.passthrough and (job.input_file or job.paths_given or not os.isatty(0)):
-        _each_message(job, lambda _: _UNSCORED)
+    if switches.passthrough and (switches.input_file or switches.paths_given or not os.isatty(0)):
+        _each_message(switches, lambda _: _UNSCORED)
 
 
-def _each_message(job: Job, judge: Callable[[bytes], Result]) -> Verdict:
+def _each_message(switches: Switches, judge: Callable[[bytes], Result]) -> Verdict:
     verdict: Verdict = "unsure"
     failure = None
     with ExitStack() as stack:
         out = sys.stdout.buffer
-        if job.passthrough and job.output_file:
-            out = stack.enter_context(open_private(job.output_file)).buffer
-        for paths in job.path_groups():
-            for path, head, rest in _messages(paths, job.mbox):
+        if switches.passthrough and switches.output_file:
+            out = stack.enter_context(open_private(switches.output_file)).buffer
+        for paths in switches.path_groups():
+            for path, head, rest in _messages(paths, switches.mbox):
                 try:
                     result = judge(head)
                 except Exception as error:
-                    if not job.passthrough:
+                    if not switches.passthrough:
                         raise
                     result, failure = _UNSCORED, error
-                if job.passthrough:
+                if switches.passthrough:
                     out.writelines(stamp(head, [(BOGOFILTER_HEADER, _bogosity(result))], rest))
-                verdict = _report(job, result._replace(source=path), out)
+                verdict = _report(switches, result._replace(source=path), out)
                 for _ in rest:
                     pass
     if failure:
@@ -126,22 +131,24 @@ def _bogosity(result: Result) -> str:
     return f"{result.verdict.title()}, tests=bogofilter, {spamicity}, version={__version__}"
 
 
-def _report(job: Job, result: Result, out: IO[bytes]) -> Verdict:
+def _report(switches: Switches, result: Result, out: IO[bytes]) -> Verdict:
     letter, probability = result.verdict[0].upper(), result.probability
-    name = f"{result.source} " if job.paths_given or job.paths_on_stdin else ""
+    name = f"{result.source} " if switches.paths_given or switches.paths_on_stdin else ""
     line = ""
-    if job.fixed:
+    if switches.fixed:
         line = (
-            f"{name}{letter} {probability:.6g}" if job.fixed == 1 else f"{name}{probability:.16f}"
+            f"{name}{letter} {probability:.6g}"
+            if switches.fixed == 1
+            else f"{name}{probability:.16f}"
         )
-    elif job.terse:
+    elif switches.terse:
         line = f"{letter} {probability:.6f}"
-    elif job.verbose:
+    elif switches.verbose:
         line = f"{name}{BOGOFILTER_HEADER}: {_bogosity(result)}"
-    if line and not job.passthrough:
+    if line and not switches.passthrough:
         out.write(os.fsencode(line) + b"\n")
     out.flush()
-    if job.syslog:
+    if switches.syslog:
         log.to_syslog(f"{BOGOFILTER_HEADER}: {_bogosity(result)}")
     return result.verdict
 

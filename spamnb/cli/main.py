@@ -106,7 +106,7 @@ def main() -> NoReturn:
         finish(cli.main(prog_name="spamnb", standalone_mode=False) or 0)
     except click.ClickException as error:
         if _command_name() == "filter":
-            from spamnb.cli.delivering import deliver_unscored
+            from spamnb.cli.passing import deliver_unscored
 
             deliver_unscored(SettingsError(error.format_message()), "--spam-headers" in sys.argv)
         error.show()

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from spamnb import log
+from spamnb import jobs, log
 from spamnb.errors import DamagedStoreError, describe
 
 # Python's 1 for a traceback and click's 2 for misuse would read as verdicts.
@@ -48,9 +48,7 @@ def explained(error: BaseException) -> str:
     error.__traceback__ = None  # its frames may hold all the memory that there is
     if not isinstance(error, DamagedStoreError):
         return describe(error)
-    from spamnb.jobs.upkeep import with_way_out
-
-    return with_way_out(error)
+    return jobs.upkeep.with_way_out(error)
 
 
 def fail(program: str, reason: str) -> NoReturn:

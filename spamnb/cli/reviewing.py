@@ -10,7 +10,7 @@ from spamnb.cli.options import PATH, open_filter, store_options
 from spamnb.cli.outputs import echo_table, refuse_to_overwrite
 from spamnb.errors import printable
 from spamnb.jobs.history import VERDICTS
-from spamnb.jobs.status import PERSON_COLUMNS, WEEK_COLUMNS, Week
+from spamnb.jobs.tallies import PERSON_COLUMNS, WEEK_COLUMNS, Week
 from spamnb.private import open_private
 from spamnb.store.history import DELIVERED
 

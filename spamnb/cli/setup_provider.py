@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from spamnb.account import SECRET_KEYS, Account, accounts
+from spamnb.account import SECRET_KEYS, Account, account_from
 from spamnb.cli.asking import Asker
 from spamnb.cli.imap import show_moves, show_progress
 from spamnb.cli.learning import show_summary
@@ -110,7 +110,7 @@ def _account(values: dict[str, Any], folder: str) -> Account:
     table = {key: value for key, value in values.items() if value is not None}
     if table.keys().isdisjoint(SECRET_KEYS):  # the password has yet to be kept anywhere
         table["keyring"] = True
-    return accounts(table, folder, ())[0]
+    return account_from(table, folder)
 
 
 def _correct_roles(asker: Asker, roles: FolderRoles) -> None:

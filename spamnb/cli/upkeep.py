@@ -1,5 +1,6 @@
 """`spamnb stats`, `check`, `backup`, `restore`, `export`, `import` and `prune`."""
 
+import json
 import os
 import re
 import stat
@@ -34,8 +35,6 @@ def stats_command(as_json: bool, **options: Any) -> None:
     """
     stats = open_filter(options).stats()
     if as_json:
-        import json
-
         click.echo(json.dumps(stats))
         return
     share = stats["spam_share"]

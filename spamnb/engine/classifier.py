@@ -2,15 +2,16 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from functools import partial
 from typing import Literal, NamedTuple
 
 from spamnb.engine.term_cache import TermCache
 from spamnb.features import Reading
 from spamnb.features.kinds import kind_of
 from spamnb.model import parameters
-from spamnb.model.counts import Parts, Scoring
+from spamnb.model.counts import Part, Scoring
 from spamnb.model.probability import logit, normalise
 from spamnb.model.terms import Terms
 from spamnb.model.textbook import Textbook
@@ -24,7 +25,7 @@ _MAX_POINTS = 99.9
 
 
 class Rule(StrEnum):
-    """What can settle a verdict in place of the score."""
+    """What can decide a verdict in place of the score."""
 
     ALLOWED = "sender is on the allow list"
     CORRESPONDENT = "trusted sender: you have written to them"
@@ -131,22 +132,17 @@ class Classifier:
         if view.totals.missing_classes:
             return Explanation(self.classify(view, [reading])[0], [], 0, 0, len(reading.features))
         with self._lock:
-            ((log_odds, chosen),) = self._scores(view, [reading])
-            words, is_stretch = reading.features, False
-            if chosen == 0 and reading.unseen:
-                words = set(words).difference(reading.unseen)
-            elif chosen is not None:
-                frame, stretches = reading.stretches()
-                words, is_stretch = frame | stretches[chosen - bool(reading.unseen)], True
-            cache, counts = self._current_cache(view), dict(view.lookup(words))
-            terms, (total,) = cache.scoring.terms(counts.items()), cache.sums(view, [words])
-            shares, absent, prior = cache.scoring.breakdown(terms, total, log_odds)
-        evidence = [Evidence(word, *counts[word][:2], share) for word, share in shares.items()]
+            ((log_odds, part),) = self._scores(view, [reading])
+            scoring, counts = self._current_cache(view).scoring, view.lookup(words := part.words())
+            shares, absent, prior = scoring.breakdown(scoring.terms(counts), part.terms, log_odds)
+        evidence = [Evidence(word, spam, ham, shares[word]) for word, (spam, ham, _) in counts]
         evidence.sort(key=lambda each: (-abs(each.log_odds), each.word))
         made = Explanation(self.result(log_odds), evidence, absent, prior, len(words) - len(counts))
-        made.is_stretch = is_stretch
+        made.is_stretch = part.is_stretch
         if view.under:
-            made.personal = {word: own[:2] for word, own in view.top.words.lookup(words)}
+            made.personal = {
+                word: (spam, ham) for word, (spam, ham, _) in view.top.words.lookup(words)
+            }
             (made.shared,) = Classifier(self._settings).classify(View(view.under), [reading])
         return made
 
@@ -177,20 +173,22 @@ class Classifier:
             self._cache = view.revision, TermCache(scoring, self._settings.user is not None)
         return self._cache[1]
 
-    def _scores(self, view: View, readings: Sequence[Reading]) -> list[tuple[float, int | None]]:
-        """Each message's log-odds, and which of its parts gave them, if any."""
+    def _scores(self, view: View, readings: Sequence[Reading]) -> list[tuple[float, Part]]:
+        """Each message's log-odds, and the part of it that gave them."""
         cache, features = self._current_cache(view), [each.features for each in readings]
         cache.make_room(view, features)
 
-        def parts(reading: Reading, whole: Terms) -> Parts:
+        def parts(reading: Reading, whole: Terms) -> Iterator[Part]:
             if reading.unseen:
-                yield whole - cache.sums(view, [reading.unseen])[0], False
+                (unseen,) = cache.sums(view, [reading.unseen])
+                yield Part(whole - unseen, lambda: set(reading.features).difference(reading.unseen))
             if reading.long_texts:
                 frame, stretches = reading.stretches()
                 framing, *sums = cache.sums(view, [frame, *stretches])
-                yield from ((framing + each, True) for each in sums)
+                for stretch, terms in zip(stretches, sums, strict=True):
+                    yield Part(framing + terms, partial(frame.union, stretch), is_stretch=True)
 
         return [
-            cache.scoring.best(whole, parts(reading, whole))
+            cache.scoring.best(Part(whole, partial(set, reading.features)), parts(reading, whole))
             for reading, whole in zip(readings, cache.sums(view, features), strict=True)
         ]

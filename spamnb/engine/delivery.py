@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from spamnb import log
-from spamnb.engine.classifier import SPAM_POINTS, Result, Rule, unsure
+from spamnb.engine.classifier import SPAM_POINTS, Result, unsure
 from spamnb.engine.inputs import Parsed
 from spamnb.errors import describe, printable, without_paths
 from spamnb.mail import verdicts
@@ -41,11 +41,11 @@ def recorder(
     entry, is_second_opinion = None, False
     with _unrecorded_on_failure():
         if history().is_on and (os.path.exists(settings.db) or os.path.exists(settings.store)):
-            sender, subject, message_id, stamp = mail.envelope
+            sender, subject, message_id, was_recorded = mail.envelope
             said = (result.verdict, result.probability, result.reason and printable(result.reason))
             done = (account, message_id or None, action)
             entry = Delivery(time.time(), mail.digest, sender, subject, *said, *done)
-            is_second_opinion = Rule.RECIPIENTS_DIFFER in stamp  # the milter has recorded it
+            is_second_opinion = was_recorded and account is None
 
     def record() -> None:
         if entry:

@@ -3,11 +3,11 @@
 from spamnb import forks
 from spamnb.errors import MailboxError, SettingsError
 from spamnb.features import Reading, read, read_text
+from spamnb.lazy import lazy
 from spamnb.mail.content import refusal
 from spamnb.mail.enclosed import as_scored, original
 from spamnb.mail.envelope import Envelope, envelope_of
 from spamnb.mail.message import Message, parse
-from spamnb.memo import lazy
 from spamnb.text import Text
 
 

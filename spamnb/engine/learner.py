@@ -10,7 +10,6 @@ from spamnb.engine.labels import Label, stands
 from spamnb.model.kinds import EDITION
 from spamnb.store.ledger import Dismissal, Entry, Origin
 from spamnb.store.session import Session
-from spamnb.store.waiting import Waiting
 
 Outcome = Literal["new", "known", "relabelled"]
 
@@ -123,7 +122,7 @@ def dismiss(
     digests = set(digests)
     for digest in digests if decided else ():
         session.senders.forget(digest, is_spam)
-        Waiting(session.connection).remove(digest)
+        session.waiting.remove(digest)
     known = filter(None, map(session.ledger.get, digests))
     entries = [entry for entry in known if is_spam in (None, entry.is_spam)]
     session.remove(entries)

@@ -64,8 +64,8 @@ class Trust:
     ) -> Rule | None:
         """The shared store speaks only of senders that the person has never labelled."""
         sender = reading.sender
-        if reading.is_to_self or sender in self._own_addresses:
-            sender = ""  # spam forges those most of all
+        if reading.is_anyones or sender in self._own_addresses:
+            sender = ""  # spam forges a person's own address most of all
         rule = last_word(reading, result, own, sender)
         if not rule and shared and sender and not own.senders.is_known(sender):
             rule = last_word(reading, result, shared, sender)

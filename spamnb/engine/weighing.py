@@ -37,7 +37,7 @@ def fit(session: Session, digests: Collection[bytes], *, always_replay: bool = F
                 _fit_one(view, fitter, digest)  # last, so that a correction is left in force
 
 
-def settle(store: Store, counted: Collection[bytes] = ()) -> None:
+def fit_pending(store: Store, counted: Collection[bytes] = ()) -> None:
     """After work on many messages, fit those that were counted, or all if that is no dearer."""
     with store.reading() as session, view_of(session) as view:
         if view.top is not session or not view.totals.has_both_classes:
@@ -92,7 +92,7 @@ def _full_fit(view: View) -> Iterator[tuple[int, bool]]:
 
     from spamnb.model import refit
 
-    ham, spam = refit.class_counts(view.top.ledger.packed())
+    ham, spam = refit.class_counts(view.top.batches_to_fit())
     words = refit.Vocabulary(spam, ham, np.zeros_like(spam), np.zeros_like(spam))
     for batch in view.top.words.in_batches(only_prefixed=not view.under):
         words.kinds[list(batch.values())] = list(map(kind_of, batch))
@@ -103,7 +103,7 @@ def _full_fit(view: View) -> Iterator[tuple[int, bool]]:
     numbers = {"": 0}
     senders = [numbers.setdefault(each, len(numbers)) for each in view.top.ledger.senders()]
     del numbers
-    return refit.refit(weighted_model(view), words, view.top.ledger.packed, senders)
+    return refit.refit(weighted_model(view), words, view.top.batches_to_fit, senders)
 
 
 def _test_presumption(view: View, fitter: Fitter, digest: bytes) -> None:

@@ -41,7 +41,8 @@ class Reading(NamedTuple):
     # Where there is no such address, all that From could be taken to name.
     from_addresses: Sequence[str] = ()
     is_test: bool = False
-    is_to_self: bool = False
+    # The address says nothing of who wrote: it is the recipient's, or a list's for all its members.
+    is_anyones: bool = False
     seal: Seal | None = None
     # Few verdicts need the message's identity, so it is worked out on demand.
     digest: Callable[[], bytes] | None = None
@@ -84,9 +85,9 @@ def read(message: Message) -> Reading:
     if sender and authentication.has_failed(sender):
         sender = ""
     claimed = () if sender else every_address(headers["from"])
-    is_to_self = bool(sender) and _is_recipient(sender, headers)
+    is_anyones = bool(sender) and (_is_recipient(sender, headers) or _is_list(sender, headers))
     frame, seal = frame if long_texts else [], _seal(headers, body)
-    return Reading(found, frame, long_texts, unseen, sender, claimed, is_test, is_to_self, seal)
+    return Reading(found, frame, long_texts, unseen, sender, claimed, is_test, is_anyones, seal)
 
 
 def read_text(text: str) -> Reading:
@@ -109,6 +110,11 @@ def _is_recipient(address: str, headers: Headers) -> bool:
         if address in value.lower() and address in (each for _, each in mailboxes(value)):
             return True
     return False
+
+
+def _is_list(address: str, headers: Headers) -> bool:
+    """To pass DMARC, lists put their own address in From."""
+    return f"<mailto:{address}>" in headers.get("list-post", "").lower()
 
 
 def _clipped(found: set[str]) -> set[str]:

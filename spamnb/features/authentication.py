@@ -18,7 +18,9 @@ _SIGNER = re.compile(
 )
 # Comments and quoted strings repeat what the sender said.
 _REMARK = re.compile(r'"[^"]*+"|\([^()]*+\)')
-_PRIVATE = re.compile(r"[^(]*+\((?:\S++ (?=\[))?\[?(?:10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d")
+_PRIVATE = re.compile(
+    r"[^(]*+\((?:\S++ (?=\[))?\[?(?:10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]++[\])]"
+)
 _LOOKED_UP = re.compile(r"[^(]*+\(([\w.-]++) \[")
 _HOST = re.compile(r"[\w.-]{0,255}+")
 
@@ -65,7 +67,7 @@ def _receivers_headers(message: Message) -> list[str]:
     A sender can write such headers too, but only below the receiving server's. Many servers put
     theirs just under their Received line, so one header there counts, if it bears their name.
     """
-    trace = [field for field in message.fields if field[0] in ("received", _RESULTS)]
+    trace = [(name, value) for name, value in message.fields if name in ("received", _RESULTS)]
     found: list[str] = []
     receiver, is_border = None, False
     for name, value in trace[: limits.HOPS]:
@@ -82,8 +84,9 @@ def _receivers_headers(message: Message) -> list[str]:
             receiver = None
         else:
             sender, _, rest = hop.removeprefix("from ").partition(" by ")
-            receiver = _domain_of(rest)
-            is_border = not _is_internal(sender, receiver)
+            # A sender can put the word in its greeting, and so pose as the receiver.
+            receiver = None if " by " in rest else _domain_of(rest)
+            is_border = receiver is None or not _is_internal(sender, receiver)
             if is_border and any(map(_RESULT.search, found)):
                 break
             if receiver in _MICROSOFT:

@@ -9,6 +9,7 @@ from spamnb.mail.links import unescaped
 from spamnb.mail.mime import Part
 from spamnb.mail.shown import Body
 
+_EXTENSION = re.compile(r"\.[^\s.]{1,20}+[\s.]{0,20}+\Z")
 _COMPARED_WORDS = 60
 # About as many as give enough words.
 _LINKS_AT_ONCE = 4
@@ -18,7 +19,7 @@ _ALIKE_SHARE = 0.5
 
 def link_features(body: Body) -> list[str]:
     words: list[str] = []
-    targets = [each for link in body.links for each in (link.target, link.wrapper) if each]
+    targets = [each for link in body.links for each in (link.destination, link.target) if each]
     for some in batched(dict.fromkeys(targets + body.images), _LINKS_AT_ONCE):
         words += first_words(" ".join(map(_as_words, some)), limits.LINK_WORDS - len(words))
         if len(words) == limits.LINK_WORDS:
@@ -52,7 +53,7 @@ def alt_features(body: Body) -> list[str]:
 def filename_features(body: Body) -> list[str]:
     if not (names := [part.filename for part in body.parts if part.filename and _is_listed(part)]):
         return []
-    stems = " ".join(name.rpartition(".")[0] or name for name in names[: limits.FILENAME_WORDS])
+    stems = " ".join(_EXTENSION.sub("", name) for name in names[: limits.FILENAME_WORDS])
     return prefixed("filename:", first_words(stems, limits.FILENAME_WORDS, is_prose=True))
 
 
@@ -83,8 +84,8 @@ def _part_features(part: Part) -> list[str]:
     found = [f"part:{part.media_type}"]
     if part.charset:
         found.append("charset:" + "-".join(first_words(part.charset, 4)))
-    if "." in part.filename:
-        found += prefixed("file:", first_words(part.filename.rpartition(".")[2], 1))
+    if part.filename and (extension := _EXTENSION.search(part.filename)):
+        found += prefixed("file:", first_words(extension[0], 1))
     return found
 
 

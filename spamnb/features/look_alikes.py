@@ -15,6 +15,14 @@ _LATIN = "a-zA-Z\u0250-\u02af\u1d00-\u1d22"
 _MIXTURE = re.compile(f"[{_OTHER}](?:[{_LATIN}]|(?<=[{_LATIN}].))")
 _DRESSED_UP = r".*LATIN (?:CAPITAL LETTER|SMALL LETTER|LETTER SMALL CAPITAL) (\w)"
 _MARK = regex.compile(r"\p{M}")
+# Two make a flag, and more a word.
+_FLAG_A, _FLAG = "\U0001f1e6", "[\U0001f1e6-\U0001f1ff]"
+_FLAG_LETTERS = f"{_FLAG}(?:[ \u200b-\u200d\u2060]?{_FLAG}){{2,}}"
+# Fonts long had no small capital F or Q, so generators borrow these. No Unicode data says so.
+_BORROWED = str.maketrans("ғǫ", "fq")
+_SMALL = "[ɢ-ʟᴀ-ᴢ]"
+_SMALL_CAPITALS = f"(?<={_SMALL})[ғǫ]++|(?<![ғǫ])[ғǫ]++(?={_SMALL})"
+_STAND_IN = re.compile("[ғǫ\U0001f1e6-\U0001f1ff]")
 # The alphabets of living languages have their capitals below this.
 _PHONETIC_FROM = "\u0250"
 
@@ -29,6 +37,18 @@ def plain_letter(character: str) -> str:
     if character.upper() < _PHONETIC_FROM:
         return character
     return next((each.lower() for each in _confusables(character) if _is_plain(each)), character)
+
+
+def without_stand_ins(text: str) -> str:
+    """Mend what no letter shows by itself: runs of flag letters, and gaps among small capitals."""
+    if not _STAND_IN.search(text):
+        return text
+    text = re.sub(_FLAG_LETTERS, lambda run: "".join(map(_flag_letter, run[0])), text)
+    return re.sub(_SMALL_CAPITALS, lambda run: run[0].translate(_BORROWED), text)
+
+
+def _flag_letter(character: str) -> str:
+    return name(character)[-1] if character >= _FLAG_A else character
 
 
 def unmixed(text: str) -> str:
@@ -84,10 +104,10 @@ def _confusables(character: str) -> list[str]:
 
 
 def without_stray_marks(text: str) -> str:
-    """Latin letters keep only the marks that some letter of their script is made with."""
+    """Latin letters and gaps keep only the marks that some Latin letter is made with."""
     if not _MARK.search(text):
         return text
-    return regex.sub(r"(?<=[\p{Latin}0-9])\p{M}++", _accents_among, text)
+    return regex.sub(r"(?<![^\p{Latin}\0-\x7f])\p{M}++", _accents_among, text)
 
 
 def _accents_among(marks: regex.Match[str]) -> str:

@@ -6,7 +6,12 @@ from unicodedata import category, is_normalized, normalize
 
 import regex
 
-from spamnb.features.look_alikes import plain_letter, unmixed, without_stray_marks
+from spamnb.features.look_alikes import (
+    plain_letter,
+    unmixed,
+    without_stand_ins,
+    without_stray_marks,
+)
 
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _BEYOND_ASCII = re.compile("([^\0-\x7f][^!-~]*+)")
@@ -40,7 +45,7 @@ _FOLDING = _Folding()
 def normalise(text: str) -> str:
     """Fold case, width and accents' forms, drop invisible characters, and space out words."""
     if not text.isascii():
-        pieces = _BEYOND_ASCII.split(unmixed(text).lower())
+        pieces = _BEYOND_ASCII.split(unmixed(without_stand_ins(text)).lower())
         pieces[1::2] = [run.translate(_FOLDING) for run in pieces[1::2]]
         text = "".join(pieces)
     if not text.isascii():

@@ -5,6 +5,7 @@ import re
 from spamnb import limits
 from spamnb.features.domains import registered_domain
 from spamnb.mail.addresses import first_mailbox
+from spamnb.mail.links import Link
 from spamnb.mail.message import Headers
 from spamnb.mail.shown import Body
 
@@ -24,6 +25,7 @@ def sender_features(headers: Headers, body: Body, results: dict[str, str]) -> li
         signers = []
     hosts = [_LINK_HOST.match(link.target[:1000].lower()) for link in body.links]
     linked = {host[2] for host in hosts if host}
+    linked.update(_host_of(link.destination) for link in body.links if link.destination)
     relations = {
         "signer": _relation(domain, signers),
         "links": _relation(domain, list(linked)),
@@ -37,13 +39,14 @@ def sender_features(headers: Headers, body: Body, results: dict[str, str]) -> li
         **results,
     }
     found = [f"relation:{key}={value}" for key, value in relations.items()]
-    found += [f"relation:@{domain}"] * bool(domain)
+    if domain:
+        found.append(f"relation:@{domain}")
     if headers.get("subject", "").lstrip()[:3].lower() == "re:":
         is_reply = "in-reply-to" in headers or "references" in headers
         found.append(f"relation:reply={'threaded' if is_reply else 'unthreaded'}")
     for host, link in zip(hosts, body.links, strict=True):
         if host:
-            found += _link_oddities(host, link.text)
+            found += _link_oddities(host, link)
     return found
 
 
@@ -76,15 +79,23 @@ def _recipient_relation(headers: Headers, sender: str) -> str:
     return "in-subject" if len(mailbox) > 3 and mailbox in headers.get("subject", "") else "other"
 
 
-def _link_oddities(host: re.Match[str], text: str) -> list[str]:
+def _host_of(address: str) -> str:
+    host = _LINK_HOST.match(address[:1000].lower())
+    return host[2] if host else ""
+
+
+def _link_oddities(host: re.Match[str], link: Link) -> list[str]:
     found = ["relation:link=with-user"] if host[1] else []
     if host[2][-1].isdigit():
         found.append("relation:link=number")
     elif "xn--" in host[2]:
         found.append("relation:link=punycode")
-    if "." in text and (named := _NAMED_HOST.match(text[:300].strip().lower())):
-        is_honest = registered_domain(named[1]) == registered_domain(host[2])
-        found.append(f"relation:link-text={'same' if is_honest else 'other'}")
+    if "." in link.text and (named := _NAMED_HOST.match(link.text[:300].lower())):
+        # Anyone can claim a destination, so that isn't quite the same.
+        hosts = {"same": host[2], "wrapped": _host_of(link.destination)}
+        domain = registered_domain(named[1])
+        alike = (name for name, each in hosts.items() if registered_domain(each) == domain)
+        found.append(f"relation:link-text={next(alike, 'other')}")
     return found
 
 

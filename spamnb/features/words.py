@@ -19,7 +19,13 @@ _RUN_CHARS = 2000
 # Not beside a single letter, which may belong to a word that is spaced out.
 _GAP = re.compile(r"[ \n](?<![^a-z].[ \n])|\Z", re.I | re.S)
 # Four letters or more with the same gap between them. Real text has shorter runs.
-_SPACED_OUT = r"(?<![^\W_])(?<!\w')[^\W\d_]([\W_]{1,3})[^\W\d_](?:\1[^\W\d_]){2,}(?![^\W_])"
+_LETTER = r"[^\W\d_]"
+_SPACED_OUT = (
+    rf"(?<![^\W_])(?<!\w'){_LETTER}([\W_]{{1,3}}|\s{{4,80}}+){_LETTER}(?:\1{_LETTER}){{2,}}"
+    rf"(?![^\W_]|([^\w\s]){_LETTER}\2)"  # the last isn't the first of a word spaced otherwise
+)
+# Russian and others have enough words of one letter for four in a row.
+_LEAST_BEYOND_ASCII = 5
 _FOUR_SINGLES = re.compile(r" [^ 0-9] ++[^ 0-9] ++[^ 0-9] ++[^ 0-9] ")
 
 
@@ -86,9 +92,14 @@ def _words(text: str, is_prose: bool) -> list[str]:
         text = scripts.normalise(text)
     spaced = text.encode().translate(_KEEP_WORDS).decode()
     if is_prose and _has_spaced_letters(spaced):
-        text = re.sub(_SPACED_OUT, lambda run: run[0].replace(run[1], ""), text.replace("\r", ""))
+        text = re.sub(_SPACED_OUT, _joined, text.replace("\r", ""))
         spaced = text.encode().translate(_KEEP_WORDS).decode()
     return spaced.split()
+
+
+def _joined(run: re.Match[str]) -> str:
+    word = run[0].replace(run[1], "")
+    return word if word.isascii() or len(word) >= _LEAST_BEYOND_ASCII else run[0]
 
 
 def _has_spaced_letters(spaced: str) -> bool:

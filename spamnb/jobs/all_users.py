@@ -9,7 +9,8 @@ from heapq import merge
 
 from spamnb.errors import SettingsError, StoreError, describe
 from spamnb.jobs.history import Delivered, delivered
-from spamnb.jobs.status import Person, Status, Week, most_likely_good, status
+from spamnb.jobs.status import Status, most_likely_good, status
+from spamnb.jobs.tallies import Person, Week
 from spamnb.settings import HISTORY_SUFFIX, IN_MEMORY, PERSONAL_SUFFIX, Settings, is_user_name
 from spamnb.store.history import History, ReadOnlyHistory
 from spamnb.store.store import Store

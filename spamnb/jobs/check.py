@@ -2,7 +2,7 @@
 
 import time
 
-from spamnb.engine.weighing import settle
+from spamnb.engine.weighing import fit_pending
 from spamnb.errors import StoreError
 from spamnb.jobs.upkeep import each_store
 from spamnb.settings import Settings
@@ -17,7 +17,7 @@ def check(store: Store, settings: Settings, repair: bool, max_age: float | None)
         if faults := audit.faults(each):
             raise StoreError(f"{each.path}: {'; '.join(faults)}")
         if repair:
-            settle(each)
+            fit_pending(each)
 
     faults = each_store(store, settings, check_one)
     if max_age is not None and not faults:

@@ -27,7 +27,7 @@ def classify_paths(
 
 def _classify(scorer: Scorer, mails: list[Mail]) -> list[Result]:
     results = scorer.classify_many(Parsed(mail.data, mail.message).reading for mail in mails)
-    return [Result(*each[:-1], mail.source) for each, mail in zip(results, mails, strict=True)]
+    return [each._replace(source=mail.source) for each, mail in zip(results, mails, strict=True)]
 
 
 def _in_worker(settings: Settings, mails: list[Mail]) -> list[Result]:

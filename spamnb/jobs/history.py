@@ -58,8 +58,7 @@ def delivered(
         raise SettingsError(f"a verdict is spam, ham or unsure, not {verdict!r:.30}")
     wanted = (search or "").casefold()
     for page in history.newest_first(days, digest):
-        with store.raw_snapshot() as connection:
-            ledger = Ledger(connection)
+        with store.ledger() as ledger:
             found = [
                 _delivered(each, ledger)
                 for each in page

@@ -76,7 +76,7 @@ def prepare(mails: list[Mail]) -> list[Prepared]:
 
 
 def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skipped]]:
-    """Each folder with whether it holds spam. Ham comes first, so that spam can yield to it."""
+    """Each folder with whether it holds spam. Ham comes first, and so wins a conflict."""
     every_path = [*settings.spam, *settings.ham]
     if not every_path and not settings.sent:
         raise SettingsError("no mail to learn from: give spam or ham paths (--spam, --ham)")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spamnb.engine.trust import listed_senders
 from spamnb.errors import SettingsError
-from spamnb.settings import Settings, as_senders
+from spamnb.settings import Settings
 from spamnb.store.store import Store
 from spamnb.store.views import view_of
 
@@ -14,7 +14,7 @@ def change_list(
 ) -> list[str]:
     """Returns the list as it then stands."""
     name = "block" if is_blocked else "allow"
-    entries = as_senders(name, list(senders))
+    entries = getattr(settings.changed(**{name: senders}), name)
     if remove:
         own = _listed(store, settings, is_blocked)
         with store.reading() as session:

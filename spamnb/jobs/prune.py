@@ -4,12 +4,13 @@ import time
 from bisect import bisect_left
 from collections import Counter
 
-from spamnb.engine.weighing import settle
+from spamnb.engine.weighing import fit_pending
 from spamnb.errors import SettingsError
 from spamnb.jobs.labelled import batches
 from spamnb.jobs.train import dismiss
 from spamnb.jobs.upkeep import each_store, raise_any
 from spamnb.settings import Settings
+from spamnb.store.copying import compact
 from spamnb.store.store import Store
 
 
@@ -19,8 +20,6 @@ def prune(store: Store, settings: Settings, dry_run: bool) -> dict[str, int]:
     dropped = Counter[str]()
 
     def prune_one(each: Store) -> None:
-        from spamnb.store.copying import compact
-
         dropped.update(counts := drop_oldest(each, settings, dry_run))
         if counts.total() and not dry_run:
             compact(each)
@@ -40,7 +39,7 @@ def drop_oldest(store: Store, settings: Settings, dry_run: bool = False) -> Coun
         for label, digests in doomed.items():
             for batch in batches(digests):
                 dismiss(store, batch, decided=0, is_spam=label == "spam")
-        settle(store)
+        fit_pending(store)
     return Counter({label: len(digests) for label, digests in doomed.items()})
 
 

@@ -3,7 +3,8 @@
 import os
 import time
 
-from spamnb.engine.weighing import refit, settle
+from spamnb import jobs
+from spamnb.engine.weighing import fit_pending, refit
 from spamnb.errors import SettingsError
 from spamnb.jobs.follow.local import mailboxes_of
 from spamnb.jobs.follow.run import Run
@@ -28,13 +29,13 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
         if not is_alone:
             return None
         if rebuild:
-            from spamnb.jobs.rebuild import rebuilding
-
-            with rebuilding(store) as draft:
+            with jobs.rebuild.rebuilding(store) as draft:
                 Run(draft, settings, summary, everything=everything, reread=True).follow(followed)
                 refit(draft)
         else:
-            settle(store, Run(store, settings, summary, everything=everything).follow(followed))
+            fit_pending(
+                store, Run(store, settings, summary, everything=everything).follow(followed)
+            )
         for source in sent:
             follow_sent(store, source, summary)
         conclude(store, settings, summary, is_whole=not summary.errors and not bare)
@@ -46,7 +47,5 @@ def conclude(store: Store, settings: Settings, summary: Summary, is_whole: bool)
         with store.writing() as session:
             session.trained_at = time.time()
     if settings.prune_days is not None or settings.prune_keep is not None:
-        from spamnb.jobs.prune import drop_oldest
-
-        summary.pruned = drop_oldest(store, settings).total()
+        summary.pruned = jobs.prune.drop_oldest(store, settings).total()
     summary.note_shortcomings(store)

@@ -13,7 +13,7 @@ from spamnb.sources.folders import Skipped
 from spamnb.sources.pipeline import map_mail, sources_under
 from spamnb.sources.reader import Mail
 from spamnb.sources.source import Item, Source
-from spamnb.store.sightings import Copy, Role, Sightings
+from spamnb.store.sightings import Copy, Role
 from spamnb.store.store import Store
 
 # Each address, with whether it is the person's own.
@@ -27,7 +27,7 @@ def learn_sent(store: Store, paths: Sequence[str], summary: Summary) -> None:
 def follow_sent(store: Store, source: Source, summary: Summary, account: str = "") -> None:
     """Likewise, reading only what is new."""
     with store.writing() as session:
-        sightings = Sightings(session.connection)
+        sightings = session.sightings
         place = sightings.place(source.name, Role.SENT, account)
         known = sightings.present(place.id).keys()
     listing = source.listing(place.cursor)
@@ -37,14 +37,14 @@ def follow_sent(store: Store, source: Source, summary: Summary, account: str = "
     items = source.read(listing.flags.keys() - known)
     _learn(store, ((Copy(place.id, key, Role.SENT), item) for key, item in items), summary)
     with store.writing() as session:
-        sightings = Sightings(session.connection)
+        sightings = session.sightings
         sightings.drop((place.id, key) for key in known - listing.flags.keys())
         sightings.save_look(place.id, listing.cursor, time.time())
 
 
 def learn_recipients(store: Store, message: Message, recipients: Iterable[str]) -> int:
     """From mail on its way out, whose envelope knows of blind copies. Says how many were new."""
-    addresses = [each for each in _addresses_in(message) if each[1]]
+    addresses = [(address, True) for address, is_own in _addresses_in(message) if is_own]
     if _is_written(message):
         found = (address for each in recipients for _, address in mailboxes(f"<{each}>"))
         addresses += [(address, False) for address in found if address.isprintable()]
@@ -62,7 +62,7 @@ def _learn(store: Store, items: Iterable[tuple[Copy | None, Item]], summary: Sum
         read = [(seen, found) for seen, found in batch if not isinstance(found, Skipped)]
         with store.writing() as session:
             session.correspondents.add(set(chain.from_iterable(found for _, found in read)))
-            Sightings(session.connection).record(*(seen for seen, _ in read if seen))
+            session.sightings.record(*(seen for seen, _ in read if seen))
     with store.reading() as session:
         summary.correspondents = len(session.correspondents)
 

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple, TextIO
 from spamnb.jobs import advice
 from spamnb.jobs.advice import Habit
 from spamnb.jobs.history import Delivered, delivered
+from spamnb.jobs.status_report import report
+from spamnb.jobs.tallies import Person, Week
 from spamnb.settings import Settings
-from spamnb.store import replicas
-from spamnb.store.accounts import Accounts
 from spamnb.store.history import History
 from spamnb.store.session import Session
-from spamnb.store.sightings import Sightings
 from spamnb.store.store import Store
 from spamnb.store.views import View, view_of
 
@@ -26,41 +25,6 @@ _FAR_BEHIND_SECONDS = 60
 # Fewer mistakes than this are no trend.
 _SOME_MISSES, _SOME_MISFILED = 5, 3
 _RISE = 1.5
-
-
-class Week(NamedTuple):
-    """From a Monday on. `missed` was later taught as spam, and `misfiled` as ham after Spam."""
-
-    start: date
-    spam: int = 0
-    ham: int = 0
-    unsure: int = 0
-    missed: int = 0
-    misfiled: int = 0
-
-    def counts(self) -> tuple[int, int, int, int, int]:
-        return self.spam, self.ham, self.unsure, self.missed, self.misfiled
-
-    def cells(self) -> list[object]:
-        return [self.start.isoformat(), *self.counts()]
-
-
-class Person(NamedTuple):
-    """What they have taught, and the counts of a `Week` for all of their history."""
-
-    user: str
-    learnt_spam: int
-    learnt_ham: int
-    spam: int
-    ham: int
-    unsure: int
-    missed: int
-    misfiled: int
-
-
-_COUNTS = ("Spam", "Ham", "Unsure", "Spam missed", "Ham misfiled")
-WEEK_COLUMNS = ("Week of", *_COUNTS)
-PERSON_COLUMNS = ("User", "Taught spam", "Taught ham", *_COUNTS)
 
 
 class Status(NamedTuple):
@@ -100,9 +64,7 @@ class Status(NamedTuple):
         }
 
     def write_report(self, out: TextIO) -> None:
-        from spamnb.jobs.status_report import report
-
-        out.write(report(self))
+        out.write(report(self.overview(), self.weeks, self.users or [], self.doubtful))
 
 
 def status(
@@ -115,10 +77,10 @@ def status(
     """One that `is_brief` has only the problems that show in the history."""
     with store.snapshot() as session, view_of(session) as view:
         totals = view.totals
-        last_run = Sightings(session.connection).last_run()
+        last_run = session.sightings.last_run()
         habit = habit or _habit(settings, last_run)
         problems = [] if is_brief else _problems(session, view, settings, habit, last_run)
-        behind = replicas.seconds_behind(session.connection, store.path)
+        behind = session.seconds_behind(store.path)
     if behind and behind > _FAR_BEHIND_SECONDS:
         problems.append("Check Litestream here and on the primary, and `spamnb serve` there.")
     tallies = _Tallies()
@@ -132,7 +94,7 @@ def status(
 def _problems(
     session: Session, view: View, settings: Settings, habit: Habit, last_run: float
 ) -> list[str]:
-    accounts = ((each.name, Accounts(session.connection).get(each.name)) for each in settings.imap)
+    accounts = ((each.name, session.accounts.get(each.name)) for each in settings.imap)
     return [
         *(f"{name}: {state.problem}." for name, state in accounts if state.problem),
         *advice.too_little(view, habit),
@@ -200,7 +162,7 @@ class _Tallies:
         """Oldest first, with any quiet weeks between."""
         first, last = min(self._weeks, default=date.max), max(self._weeks, default=date.min)
         starts = (first + timedelta(days) for days in range(0, (last - first).days + 1, 7))
-        return [Week(day, *(self._weeks[day][name] for name in Week._fields[1:])) for day in starts]
+        return [Week(day, **self._weeks[day]) for day in starts]
 
     def problems(self, habit: Habit) -> list[str]:
         found = []

@@ -2,55 +2,56 @@
 
 import time
 
-from spamnb.jobs.pages.charts import Axis, Line, chart, even_ticks
+from spamnb.jobs.history import Delivered
+from spamnb.jobs.pages.charts import Bars, bar_chart
 from spamnb.jobs.pages.page import GUIDE, HAM, SPAM, heading, page, paragraphs, side_by_side, table
-from spamnb.jobs.status import WEEK_COLUMNS, Status, Week
+from spamnb.jobs.tallies import PERSON_COLUMNS, WEEK_COLUMNS, Person, Week
+
+# Each chart's title, and for each of its bars the count, the name and the colour.
+_CHARTS = {
+    "Mail by verdict": (("spam", "Spam", SPAM), ("ham", "Ham", HAM), ("unsure", "Unsure", GUIDE)),
+    "Mistakes that you corrected": (
+        ("missed", "Spam missed", SPAM),
+        ("misfiled", "Ham misfiled", HAM),
+    ),
+}
 
 
-def report(status: Status) -> str:
-    parts = [paragraphs(*status.overview())]
-    if status.weeks:
-        verdicts = {"spam": SPAM, "ham": HAM, "unsure": GUIDE}
+def report(
+    overview: list[str], weeks: list[Week], people: list[Person], doubtful: list[Delivered]
+) -> str:
+    parts = [paragraphs(*overview)]
+    if weeks:
         parts += [
-            side_by_side(
-                _weekly("Mail by verdict", status.weeks, verdicts),
-                _weekly(
-                    "Mistakes that you corrected", status.weeks, {"missed": SPAM, "misfiled": HAM}
-                ),
-            ),
+            side_by_side(*(_weekly(title, weeks) for title in _CHARTS)),
             heading("Week by week"),
-            table(WEEK_COLUMNS, map(Week.cells, status.weeks)),
+            table(WEEK_COLUMNS, map(Week.cells, weeks)),
         ]
-    if status.doubtful:
-        rows = [
-            (
-                time.strftime("%b %d", time.localtime(it.time)),
-                it.sender,
-                it.subject,
-                f"{it.probability:.4f}",
-            )
-            for it in status.doubtful
-        ]
+    if people:
+        parts += [heading("People"), table(PERSON_COLUMNS, people)]
+    if doubtful:
         parts += [
             heading("In Junk, and most likely to be good"),
             paragraphs(
                 "These had the lowest scores of all that was called Spam and not corrected."
             ),
-            table(("Day", "Sender", "Subject", "Probability"), rows),
+            table(("Day", "Sender", "Subject", "Probability"), map(_cells, doubtful)),
         ]
     return page("spamnb status", *parts)
 
 
-def _weekly(title: str, weeks: list[Week], colours: dict[str, str]) -> str:
-    lines = [
-        # A step for each week, so that a single one shows too.
-        Line(
-            name,
-            colour,
-            [(n + side, getattr(w, name)) for n, w in enumerate(weeks) for side in (0, 1)],
-        )
-        for name, colour in colours.items()
+def _weekly(title: str, weeks: list[Week]) -> str:
+    """A chart of the weeks, or nothing if all its counts are zero."""
+    series = [
+        Bars(name, colour, [getattr(week, count) for week in weeks])
+        for count, name, colour in _CHARTS[title]
     ]
-    tallest = max(height for line in lines for _, height in line.points)
-    x = Axis(f"weeks from {weeks[0].start.isoformat()}", even_ticks(0, len(weeks), whole=True))
-    return chart(title, x, Axis("messages a week", even_ticks(0, tallest, whole=True)), lines)
+    if not any(any(each.heights) for each in series):
+        return ""
+    days = [f"{week.start:%b} {week.start.day}" for week in weeks]
+    return bar_chart(title, days, "week of", "messages", series)
+
+
+def _cells(entry: Delivered) -> tuple[str, ...]:
+    day = time.strftime("%b %d", time.localtime(entry.time))
+    return day, entry.sender, entry.subject, f"{entry.probability:.4f}"

@@ -1,10 +1,12 @@
-"""Learning many plain texts at once."""
+"""Learning and scoring many plain texts at once."""
 
 import pickle
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from tempfile import TemporaryFile
 
+from spamnb.engine.classifier import Result, unsure
+from spamnb.engine.inputs import means_spam
 from spamnb.features import read_text
 from spamnb.jobs.labelled import Prepared, batches
 from spamnb.jobs.summary import Summary
@@ -13,11 +15,33 @@ from spamnb.mail.content import EMPTY
 from spamnb.mail.identity import text_digest
 from spamnb.sources.folders import Skipped
 from spamnb.sources.reader import Mail
-from spamnb.sources.table import Row
+from spamnb.sources.table import Row, Table, row_batches
 from spamnb.store.store import Store
+from spamnb.text import Text
 
 
-def learn_rows(store: Store, rows: Iterable[Row], force: bool) -> Summary:
+def classify_rows(
+    classify: Callable[[Iterable[str]], Iterator[Result]], table: Table
+) -> Iterator[Result]:
+    for rows in row_batches(table, needs_label=False):
+        for row, result in zip(rows, classify(row.text for row in rows), strict=True):
+            yield (unsure(row.problem) if row.problem else result)._replace(source=row.source)
+
+
+def learn_pairs(store: Store, labelled: Iterable[tuple[str, str]], force: bool) -> Summary:
+    rows = (
+        Row(f"text {number}", Text(text), means_spam(label))
+        for number, (text, label) in enumerate(labelled, 1)
+    )
+    return _learn_rows(store, rows, force)
+
+
+def learn_tables(store: Store, tables: list[Table], force: bool) -> Summary:
+    rows = (row for each in tables for some in row_batches(each, needs_label=True) for row in some)
+    return _learn_rows(store, rows, force)
+
+
+def _learn_rows(store: Store, rows: Iterable[Row], force: bool) -> Summary:
     """Every row is read first, so that a bad one leaves nothing learnt."""
     summary = Summary()
     with TemporaryFile() as ham, TemporaryFile() as spam:
@@ -28,7 +52,7 @@ def learn_rows(store: Store, rows: Iterable[Row], force: bool) -> Summary:
             count += 1
         ham.seek(0)
         spam.seek(0)
-        # Ham comes first, so that spam can yield to it.
+        # Ham comes first, so that it wins over the same message as spam.
         ordered = (row for file in (ham, spam) for _ in range(count) for row in pickle.load(file))
         learn_found(store, _found(ordered, summary), summary, force)
     summary.note_shortcomings(store)

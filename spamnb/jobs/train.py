@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from spamnb import jobs
 from spamnb.engine import learner
 from spamnb.engine.labels import stands
 from spamnb.engine.learner import Lesson
-from spamnb.engine.weighing import settle
+from spamnb.engine.weighing import fit_pending
 from spamnb.jobs.labelled import Prepared, batches, labelled_folders, prepare
 from spamnb.jobs.summary import Summary
 from spamnb.mail.enclosed import original
@@ -43,9 +44,7 @@ def train(
     summary = Summary()
     learn_found(store, _found(settings, summary, progress, attached), summary, force)
     if settings.sent:
-        from spamnb.jobs.sent import learn_sent
-
-        learn_sent(store, settings.sent, summary)
+        jobs.sent.learn_sent(store, settings.sent, summary)
     summary.note_shortcomings(store)
     return summary
 
@@ -74,13 +73,14 @@ def learn_found(store: Store, found: Iterable[Found], summary: Summary, force: b
                 from_folders, learner.count(session, from_folders), strict=True
             ):
                 summary.record(lesson.is_spam, outcome)
-                counted += [lesson.digest] * (outcome != "known")
+                if outcome != "known":
+                    counted.append(lesson.digest)
             for lesson in corrections:
                 summary.record(lesson.is_spam, learner.learn(session, lesson))
             session.trained_at = now
         in_bulk = bool(counted or from_folders)
     if in_bulk:  # a single correction never waits for a refit
-        settle(store, counted)
+        fit_pending(store, counted)
 
 
 def forget(
@@ -97,7 +97,7 @@ def forget(
         summary.forgotten += forgotten
         summary.unknown += len(digests) - forgotten
     if summary.forgotten > 1:
-        settle(store)
+        fit_pending(store)
     return summary
 
 
@@ -163,7 +163,9 @@ def _found(
             progress(min(done, total), total)
         is_alone = item.mail.is_last and not item.mail.offset
         if item.mail.offset == 0 and not is_alone:
-            summary.folders.append(("spam" if is_spam else "ham", item.mail.source[:-2]))
+            summary.folders.append(
+                ("spam" if is_spam else "ham", item.mail.source.removesuffix(":1"))
+            )
         yield Found(item, is_spam, is_named and is_alone)
 
 

@@ -16,9 +16,8 @@ from spamnb.mail.identity import DIGEST_BYTES
 from spamnb.store import schema
 from spamnb.store.copying import draft_store, replacing
 from spamnb.store.ledger import Dismissal, Origin
-from spamnb.store.senders import Remembered, derive_from_words
+from spamnb.store.senders import Remembered
 from spamnb.store.session import Session
-from spamnb.store.spelling import Spelling
 from spamnb.store.store import Store
 
 _NAME, _FORMAT = "spamnb-export", 3
@@ -34,10 +33,10 @@ def export_model(store: Store, out: TextIO) -> None:
     with store.snapshot() as session:
         training = f"{session.trained_at or 0} {session.unfitted}"
         # A store that no writer has migrated yet leaves it to `import` to find the senders.
-        has_senders = schema.format_of(session.connection, store.path) >= schema.FIRST_WITH_SENDERS
+        has_senders = session.format >= schema.FIRST_WITH_SENDERS
         version = _FORMAT if has_senders else 2
         out.write(f"{_NAME} {version}\ntraining {training}\n")
-        for entry, words in Spelling(session.connection).of(session.ledger):
+        for entry, words in session.spelt_entries():
             digest = entry.digest.hex()
             if entry.edition != version:
                 number = f" {entry.edition}" if entry.edition > 1 else ""
@@ -84,8 +83,7 @@ def import_model(store: Store, source: TextIO, replace: bool) -> None:
         if not reader.has_ended:
             raise StoreError("the export is cut short: it has no `end` line")
         if version < schema.FIRST_WITH_SENDERS:
-            with draft.raw_writing() as connection:
-                derive_from_words(connection)
+            draft.derive_senders()
         with replacing(store, draft):
             _refuse_to_overwrite(store, replace)
 

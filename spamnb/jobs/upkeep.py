@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 
 from spamnb.errors import DamagedStoreError, SpamnbError, StoreError, describe
+from spamnb.jobs.transfer import can_export
 from spamnb.private import make_folders
 from spamnb.settings import PERSONAL_SUFFIX, Settings
+from spamnb.store import copying
 from spamnb.store.store import ScratchStore, Store
 
 # The personal stores' backups lie in a folder beside the shared one's.
@@ -27,8 +29,6 @@ def each_store(store: Store, settings: Settings, job: Callable[[Store], object])
 
 
 def backup(store: Store, settings: Settings, path: str) -> None:
-    from spamnb.store import copying
-
     path = _own_backup(settings, path)
     if _is_in_use(store, settings, path):
         raise StoreError(f"{path}: is where a store in use lies; back up to another path")
@@ -45,8 +45,6 @@ def backup(store: Store, settings: Settings, path: str) -> None:
 
 
 def restore(store: Store, settings: Settings, path: str) -> None:
-    from spamnb.store import copying
-
     path = _own_backup(settings, path)
     if os.path.realpath(path) == store.path:
         raise StoreError(f"{path}: is the store itself; name a backup")
@@ -145,8 +143,6 @@ def _attempt(job: Callable[[Store], object], store: Store) -> Iterator[str]:
 
 def with_way_out(error: BaseException) -> str:
     """The error as one line. A report of damage also says what can still be saved."""
-    from spamnb.jobs.transfer import can_export
-
     if not isinstance(error, DamagedStoreError):
         return describe(error)
     with closing(Store(error.path)) as store:

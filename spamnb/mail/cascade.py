@@ -95,6 +95,8 @@ class Cascade:
 
     def inline(self) -> list[LexborNode]:
         """The elements and comments that don't break a line, once the others have been found."""
+        for each in self.tagged({"tspan"}):  # in SVG, one with a place of its own starts a line
+            self._displayed[each.mem_id] = "x" in each.attrs
         nodes = zip(self._nodes, self._tags, strict=True)
         if not (displayed := self._displayed):
             return [each for each, tag in nodes if tag not in _BLOCKS]

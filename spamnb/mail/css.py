@@ -87,13 +87,10 @@ def is_faint(text: Colour, background: Colour) -> bool:
 
 
 class _Declaration(NamedTuple):
-    """`is_telling` unless it is a size or an offset that can't take part in hiding anything."""
-
     name: str
     value: str
     is_important: bool
     concerns: int
-    is_telling: bool
 
 
 @by_text
@@ -105,7 +102,8 @@ def concerns_of(declarations: str) -> int:
 
 
 def is_telling(declarations: str) -> bool:
-    return any(each.is_telling for each in _parsed(declarations))
+    """Whether any of them could hide text, or undo one that does."""
+    return bool(_parsed(declarations))
 
 
 @by_text
@@ -137,21 +135,18 @@ def _declaration(text: str) -> _Declaration | None:
     if name == "display" and not value.startswith(_DISPLAYS):  # browsers ignore what is unknown
         return None
     if name in _OF_BOX:
-        return _Declaration(name, value, bool(bang), *_on_box(name, value))
+        return _Declaration(name, value, bool(bang), MAY_HIDE if _may_hide_box(name, value) else 0)
     own = _effects_of({name: value})
     concerns = MAY_HIDE if own.is_gone or risks(own) else 0
     concerns |= {True: BLOCK, False: INLINE, None: 0}[own.is_block]
-    return _Declaration(name, value, bool(bang), concerns, True)
+    return _Declaration(name, value, bool(bang), concerns)
 
 
-def _on_box(name: str, value: str) -> tuple[int, bool]:
-    """Its concerns, and whether it is telling. Of a pair that hides a box, one has the concern."""
+def _may_hide_box(name: str, value: str) -> bool:
+    """Of each pair of declarations that hides a box, this holds for one."""
     if name in _SIZES:
-        return 0, value == "none" or any(size <= 1 for size in _pixels(value))
-    if name != "transform" and name in _OFFSETS + _POSITIONED_OFFSETS:
-        is_off = _is_off({name: value, "position": "absolute"})
-        return MAY_HIDE if is_off else 0, is_off
-    return MAY_HIDE if _is_box_gone({name: value, "height": "0"}) else 0, True
+        return False
+    return _is_box_gone({"height": "0", "position": "absolute", name: value})
 
 
 def _is_box_gone(values: dict[str, str]) -> bool:

@@ -6,27 +6,26 @@ from spamnb import limits
 from spamnb.errors import printable
 from spamnb.mail.addresses import first_mailbox
 from spamnb.mail.decoding import decode_header, redecode_header
-from spamnb.mail.message import OWN_HEADER, Message
+from spamnb.mail.message import Message
 from spamnb.mail.mime import structure
+from spamnb.mail.verdicts import SPAM_STATUS, symbol
 
 _SHOWN_CHARS, _MESSAGE_ID_CHARS = 200, 250
 
 
 class Envelope(NamedTuple):
-    """`stamp` is the verdict header that it came with, if any."""
+    """`was_recorded` if it bears the verdict of one of spamnb's servers, which keep a history."""
 
     sender: str
     subject: str
     message_id: str
-    stamp: str
+    was_recorded: bool
 
 
 def envelope_of(message: Message) -> Envelope:
-    name, stamp = (
-        message.headers.get(each, "").strip()[:_MESSAGE_ID_CHARS]
-        for each in ("message-id", OWN_HEADER.lower())
-    )
-    return Envelope(*sender_and_subject(message), printable(name), stamp)
+    name = printable(message.headers.get("message-id", "").strip()[:_MESSAGE_ID_CHARS])
+    was_recorded = f"tests={symbol('')}" in message.headers.get(SPAM_STATUS.lower(), "")
+    return Envelope(*sender_and_subject(message), name, was_recorded)
 
 
 def sender_and_subject(message: Message) -> tuple[str, str]:

@@ -49,6 +49,7 @@ def render(source: str) -> Page:
     hidden = _cut_hidden(body, cascade)
     quotes = [each for each in cascade.quotes() if each.parent]
     for each in quotes:
+        each.insert_before(" ")
         body.insert_after(each, move=True)
     links = list(islice(_links(body), limits.LINKS))
     images = [

@@ -57,7 +57,7 @@ def parse(data: bytes) -> Message:
     if unstamped == data:
         return message
     again = _parse(unstamped)
-    stamps = [field for field in message.fields if field[0] == OWN_HEADER.lower()]
+    stamps = [(name, value) for name, value in message.fields if name == OWN_HEADER.lower()]
     return again._replace(fields=[*stamps, *again.fields])
 
 

@@ -1,14 +1,17 @@
 """A message's body as its reader sees it: whose words they are, and which are out of sight."""
 
 import re
-from itertools import starmap
+from itertools import filterfalse, starmap
 
-from spamnb import limits
-from spamnb.mail.calendar import invitation_text, unfolded
+from spamnb import limits, mail
+from spamnb.mail.calendar import invitation_texts, unfolded
 from spamnb.mail.links import Link, unwrapped
 from spamnb.mail.message import Message
 from spamnb.mail.mime import Part, structure
 
+_MARKUP = re.compile(r"</[a-zA-Z]|<(?i:br)\b")
+# What a calendar is charged at least, so that thousands of tiny ones aren't all read.
+_LEAST_CALENDAR_BYTES = 4096
 # Two patterns, since a search that starts with a fixed string is many times quicker.
 _URL = re.compile(r"""://([^\s<>"']++)""")
 _BARE_URL = re.compile(r"""www\.(?<!/www\.)([^\s<>"']++)""")
@@ -43,7 +46,7 @@ class Body:
         self._hidden: list[str] = []
         self._aside: list[str] = []
         self._bytes_left, self._tags_left = limits.TEXT_BYTES, limits.HTML_TAGS
-        self._chars_left = limits.TEXT_CHARS
+        self._chars_left, self._calendar_bytes_left = limits.TEXT_CHARS, limits.CALENDAR_BYTES
         self.plain = self.invitation = ""
         # What is shown at once has first call on the limits.
         for part in sorted(self.parts, key=lambda each: each.showing != "inline"):
@@ -52,12 +55,11 @@ class Body:
         self.hidden = " ".join(self._hidden)
         if not self.own or self.own.isspace():
             self.own, self.invitation = "\n".join([self.invitation, *self._aside]), ""
-        bare = _URL.findall(self.own)[: limits.LINKS] + _BARE_URL.findall(self.own)[: limits.LINKS]
-        self.links += [unwrapped(f"//{target}") for target in bare]
+        self.links += _bare_links(f"{self.own}{self.invitation}")
 
     def _read(self, part: Part) -> None:
         if part.is_calendar and part.showing != "enclosed":
-            self.invitation = self.invitation or _invitation_in(part)
+            self._read_invitation(part)
         elif part.showing == "passed over":
             if part.media_type == "text/plain" and not self.plain:
                 self.plain = part.text(limits.ALTERNATIVE_BYTES)
@@ -70,6 +72,17 @@ class Body:
         else:
             self._add(part, part.text_of(self._content(part, limits.PLAIN_TEXT_BYTES)))
 
+    def _read_invitation(self, part: Part) -> None:
+        if self._calendar_bytes_left <= 0:
+            return
+        texts = invitation_texts(part.text_of(unfolded(part.content(self._calendar_bytes_left))))
+        self._calendar_bytes_left -= max(part.size, _LEAST_CALENDAR_BYTES)
+        if pages := [text for text in texts if _MARKUP.search(text)]:
+            page = mail.html.render("<p>".join(pages))
+            texts = [*filterfalse(_MARKUP.search, texts), page.visible]
+            self.links += starmap(unwrapped, page.links)
+        self.invitation = "\n".join([self.invitation, *texts])
+
     def _content(self, part: Part, limit: int) -> bytes:
         limit = min(limit, self._bytes_left)
         if part.size > limit:
@@ -78,12 +91,8 @@ class Body:
         return part.content(limit)
 
     def _read_html(self, part: Part) -> None:
-        # Loaded here because plain mail needn't pay for it.
-        import spamnb.mail.html as html
-        import spamnb.mail.html_limits as html_limits
-
-        data, was_cut = html_limits.shortened(self._content(part, limits.TEXT_BYTES))
-        page = html.render(source := part.text_of(data))
+        data, was_cut = mail.html_limits.shortened(self._content(part, limits.TEXT_BYTES))
+        page = mail.html.render(source := part.text_of(data))
         self._tags_left -= page.cost
         if was_cut or page.was_cut:
             self.limits_reached.add("html")
@@ -111,8 +120,9 @@ class Body:
             self._quoted.append(quoted)
 
 
-def _invitation_in(part: Part) -> str:
-    return invitation_text(part.text_of(unfolded(part.content(limits.CALENDAR_BYTES))))
+def _bare_links(text: str) -> list[Link]:
+    bare = _URL.findall(text)[: limits.LINKS] + _BARE_URL.findall(text)[: limits.LINKS]
+    return [unwrapped(f"//{target}") for target in bare]
 
 
 def _without_quotes(text: str) -> tuple[str, str]:

@@ -124,7 +124,7 @@ def _showing(declarations: str) -> str:
     if found.is_gone or found.is_visible is False or (found.font and found.font.size < 1):
         return ""
     has_colours = found.colour is not None or found.background is not None
-    return declarations + ";color:unknown!" * has_colours
+    return f"{declarations};color:unknown!" if has_colours else declarations
 
 
 def _parsed_selector(written: str) -> _Selector:

@@ -1,7 +1,7 @@
 """What is known about the learnt messages, and what a scoring must offer."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from math import fsum, log
 from typing import NamedTuple, Protocol
 
@@ -10,8 +10,14 @@ from spamnb.model.terms import Terms
 
 # For one word: how many spam and ham messages hold it, and the sum of those messages' weights.
 WordCounts = tuple[int, int, int]
-# The terms of parts of a message, each with whether it is one of many stretches.
-Parts = Iterable[tuple[Terms, bool]]
+
+
+class Part(NamedTuple):
+    """A message, or some of its words. Those are listed only on request, since few ask."""
+
+    terms: Terms
+    words: Callable[[], Collection[str]]
+    is_stretch: bool = False
 
 
 class Totals:
@@ -114,8 +120,8 @@ class Scoring(Protocol):
 
     def terms(self, words: Iterable[tuple[str, WordCounts]]) -> dict[str, Terms]: ...
 
-    def best(self, whole: Terms, parts: Parts) -> tuple[float, int | None]:
-        """The message's log-odds, and which of its parts gave them, if any."""
+    def best(self, whole: Part, parts: Iterable[Part]) -> tuple[float, Part]:
+        """The message's log-odds, and the part that gave them."""
 
     def breakdown(self, terms: Mapping[str, Terms], total: Terms, log_odds: float) -> Breakdown: ...
 

@@ -5,7 +5,8 @@ from math import fsum, inf
 from operator import mul
 
 from spamnb.model.counts import WordCounts
-from spamnb.model.weighted import SURE, WEIGHT_UNIT, Formula, Sums, Weighted
+from spamnb.model.terms import Sums
+from spamnb.model.weighted import SURE, WEIGHT_UNIT, Formula, Weighted
 
 
 def fitted_weight(
@@ -67,13 +68,14 @@ class Fitter:
         less_weight: int,
     ) -> tuple[Sums, float]:
         kind_of, own = self._model.kind_of, less_spam + less_ham
-        known = [pair for pair in words if pair[1][0] + pair[1][1] > own]
-        rows = [
-            formulas[kind_of(w)](spam - less_spam, ham - less_ham) for w, (spam, ham, _) in known
-        ]
+        rows, weights = [], []
+        for word, (spam, ham, weight) in words:
+            if spam + ham > own:
+                rows.append(formulas[kind_of(word)](spam - less_spam, ham - less_ham))
+                weights.append(weight - less_weight)
         *fixed, reach = zip(*rows, strict=True) if rows else [()] * 5
-        pull = fsum(map(mul, reach, [counts[2] - less_weight for _, counts in known]))
-        return Sums._make((*map(fsum, fixed), len(words) - len(known), pull)), fsum(reach)
+        pull = fsum(map(mul, reach, weights))
+        return Sums._make((*map(fsum, fixed), len(words) - len(rows), pull)), fsum(reach)
 
 
 def _weight_per_push(model: Weighted, sums: Sums) -> float:

@@ -12,19 +12,34 @@ from spamnb.batches import batched
 from spamnb.model import presumptions
 from spamnb.model.fitting import fitted_weight
 from spamnb.model.kinds import KINDS
-from spamnb.model.weighted import Sums, Weighted
+from spamnb.model.terms import Sums
+from spamnb.model.weighted import Weighted
 
-# Each message's class, whether it is a correction, and its word ids as little-endian uint32.
-Packed = Iterable[tuple[bool, bool, bytes]]
 Numbers = NDArray[Any]
 
 # So many messages are scored together, to pass over those that plainly need no weight.
-_BLOCK = 128
+MESSAGES_AT_ONCE = 128
 # The order of a pass shows in a small store's scores, and there more passes cost little.
 _MOST_PASSES, _SPARE_FITS = 12, 20_000
 _CORRECTION_PASSES = 3
 # Spam among ham shows more clearly once the plainest of it has lost its weight.
 _TRIALS = 2
+
+
+class Messages(NamedTuple):
+    """Some learnt messages. Their word ids lie end to end in `ids`, and `sizes` says how many.
+
+    Id 0 is no word. It starts each message, since numpy's reduceat can't sum an empty run.
+    """
+
+    is_spam: Numbers
+    is_decided: Numbers
+    weights: Sequence[int]
+    ids: Numbers
+    sizes: Numbers
+
+
+Batches = Iterable[Messages]
 
 
 class Vocabulary(NamedTuple):
@@ -37,7 +52,7 @@ class Vocabulary(NamedTuple):
 
 
 def refit(
-    model: Weighted, words: Vocabulary, messages: Callable[[], Packed], senders: Sequence[int]
+    model: Weighted, words: Vocabulary, messages: Callable[[], Batches], senders: Sequence[int]
 ) -> Iterator[tuple[int, bool]]:
     """Each message's weight, and whether its label is doubted.
 
@@ -61,15 +76,16 @@ def refit(
     return zip(fit.weights.tolist(), is_doubted.tolist(), strict=True)
 
 
-def class_counts(messages: Packed) -> Numbers:
+def class_counts(messages: Batches) -> Numbers:
     """How many ham (row 0) and spam (row 1) hold each word id."""
     counts = np.zeros((2, 1), np.int64)
-    for batch in batched(messages, 4096):
+    for some in batched(messages, 32):
         for label in (0, 1):
-            ids = np.frombuffer(b"".join(row[2] for row in batch if row[0] == label), "<u4")
-            tally = np.bincount(ids, minlength=counts.shape[1])
+            held = [each.ids[np.repeat(each.is_spam == label, each.sizes)] for each in some]
+            tally = np.bincount(np.concatenate(held), minlength=counts.shape[1])
             counts = np.pad(counts, ((0, 0), (0, len(tally) - counts.shape[1])))
             counts[label] += tally
+    counts[:, 0] = 0
     return counts
 
 
@@ -103,7 +119,7 @@ class _Fit:
 
     def sweep(
         self,
-        messages: Packed,
+        messages: Batches,
         is_doubted: Numbers,
         presumed_ham_push: float = inf,
         only_decided: bool = False,
@@ -121,18 +137,16 @@ class _Fit:
     def start_again(self, words: Vocabulary) -> None:
         self._pulls[:], self.weights[:] = words.weights, 0
 
-    def log_odds(self, messages: Packed) -> Numbers:
+    def log_odds(self, messages: Batches) -> Numbers:
         """Each message's, as if it hadn't been learnt."""
         z = np.concatenate([block.z for block in self._blocks(messages)])
         return np.asarray(self._model.slope * (z - self._model.centre))
 
-    def _blocks(self, messages: Packed) -> Iterator[_Block]:
-        for number, batch in enumerate(batched(messages, _BLOCK)):
-            own = slice(number * _BLOCK, number * _BLOCK + len(batch))
-            self.is_spam[own], self.is_decided[own], blobs = zip(*batch, strict=True)
-            # Id 0 is no word. It starts each message, since reduceat can't sum an empty run.
-            ids = np.frombuffer(b"\0\0\0\0".join((b"", *blobs)), "<u4").astype(np.intp)
-            sizes = np.array([len(blob) // 4 + 1 for blob in blobs])
+    def _blocks(self, messages: Batches) -> Iterator[_Block]:
+        own = slice(0, 0)
+        for is_spam, is_decided, _, ids, sizes in messages:
+            own = slice(own.stop, own.stop + len(sizes))
+            self.is_spam[own], self.is_decided[own] = is_spam, is_decided
             ends = np.cumsum(sizes)
             starts = ends - sizes
             rows = self._sort_of.take(ids)

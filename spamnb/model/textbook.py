@@ -8,7 +8,8 @@ Of 3 spam and 3 ham, "free" is in 2 and 0, "money" in 2 and 1, and "meeting" in 
 >>> totals.count_sizes = ({1: 1, 2: 1}, {2: 2})
 >>> model = Textbook(totals, alpha=1)
 >>> present = model.terms([("free", (2, 0, 0)), ("money", (2, 1, 0))])
->>> round(exp(model.best(sum(present.values()))[0]), 9)
+>>> log_odds, _ = model.best(Part(sum(present.values()), present.keys), parts=())
+>>> round(exp(log_odds), 9)
 9.0
 """
 
@@ -16,7 +17,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from math import log
 
-from spamnb.model.counts import Breakdown, Totals, WordCounts
+from spamnb.model.counts import Breakdown, Part, Totals, WordCounts
 from spamnb.model.probability import smoothed
 from spamnb.model.terms import Terms, packed, unpacked
 
@@ -39,13 +40,13 @@ class Textbook:
 
         return {word: of(spam, ham) for word, (spam, ham, _) in words}
 
-    def best(self, whole: Terms, parts: object = None) -> tuple[float, None]:
-        present, not_absent, *_ = unpacked(whole)
-        return self._prior + present + self._all_absent - not_absent, None
+    def best(self, whole: Part, parts: Iterable[Part]) -> tuple[float, Part]:
+        sums = unpacked(whole.terms)
+        return self._prior + sums.evidence + self._all_absent - sums.not_absent, whole
 
     def breakdown(self, terms: Mapping[str, Terms], total: Terms, log_odds: float) -> Breakdown:
-        present = {word: unpacked(own)[0] for word, own in terms.items()}
-        return Breakdown(present, self._all_absent - unpacked(total)[1], self._prior)
+        present = {word: unpacked(own).evidence for word, own in terms.items()}
+        return Breakdown(present, self._all_absent - unpacked(total).not_absent, self._prior)
 
     def _log_ratio(self, spam: float, ham: float) -> float:
         in_spam = smoothed(spam, self._spam, self._alpha)

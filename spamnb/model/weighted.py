@@ -5,12 +5,12 @@ docs/model.md gives the formulas and the reasons. They take numbers or numpy's a
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from spamnb.model.counts import Breakdown, Parts, Totals, WordCounts, class_smoothing
+from spamnb.model.counts import Breakdown, Part, Totals, WordCounts, class_smoothing
 from spamnb.model.kinds import KINDS
 from spamnb.model.parameters import Calibration, Parameters
-from spamnb.model.terms import Terms, packed, unpacked
+from spamnb.model.terms import Sums, Terms, packed, unpacked
 
 # Weights are whole multiples of this, so that their sums can be undone and checked exactly.
 WEIGHT_UNIT = 1e-6
@@ -22,22 +22,8 @@ SURE = 5.0
 Formula = Callable[[Any, Any], tuple[Any, Any, Any, Any, Any]]
 
 
-class Sums(NamedTuple):
-    """Over a message's words. `unknown` counts those never learnt.
-
-    `not_absent` is their part of the term for a message in which every word is absent.
-    """
-
-    evidence: Any
-    not_absent: Any
-    squares: Any
-    reach: Any
-    unknown: Any
-    pull: Any
-
-
 class Weighted:
-    unknown = packed(0, 0, 0, 0, 1)
+    unknown = packed(unknown=1)
 
     def __init__(
         self, totals: Totals, kind_of: Callable[[str], int], parameters: Parameters
@@ -87,25 +73,27 @@ class Weighted:
     def terms(self, words: Iterable[tuple[str, WordCounts]]) -> dict[str, Terms]:
         found, by_counts, kind_of = {}, self._by_counts, self.kind_of
         for word, (spam, ham, weight) in words:
-            if (shared := by_counts.get(key := (kind_of(word), spam, ham))) is None:
-                *fixed, per_unit = self._formulas[key[0]](spam, ham)
-                shared = by_counts[key] = packed(*fixed), packed(last=per_unit)
-            found[word] = shared[0] + shared[1] * weight if weight else shared[0]
+            key = (kind := kind_of(word), spam, ham)
+            if key not in by_counts:
+                *sums, pull = self._formulas[kind](spam, ham)
+                by_counts[key] = packed(*sums), packed(pull=pull)
+            fixed, per_unit = by_counts[key]
+            found[word] = fixed + per_unit * weight if weight else fixed
         return found
 
-    def best(self, whole: Terms, parts: Parts) -> tuple[float, int | None]:
-        log_odds, chosen = self._log_odds(whole), None
+    def best(self, whole: Part, parts: Iterable[Part]) -> tuple[float, Part]:
+        log_odds, chosen = self._log_odds(whole.terms), whole
         penalty = self.slope * self.parameters.stretch_penalty
-        for number, (terms, is_stretch) in enumerate(parts if log_odds < SURE else ()):
-            own = self._log_odds(terms) - penalty * is_stretch
+        for part in parts if log_odds < SURE else ():
+            own = self._log_odds(part.terms) - (penalty if part.is_stretch else 0)
             if own > max(log_odds, self.parameters.stretch_from):
-                log_odds, chosen = own, number
+                log_odds, chosen = own, part
         return log_odds, chosen
 
     def breakdown(self, terms: Mapping[str, Terms], total: Terms, log_odds: float) -> Breakdown:
-        per_evidence, per_pull, per_baseline = self.factors(sums := Sums(*unpacked(total)))
+        per_evidence, per_pull, per_baseline = self.factors(sums := unpacked(total))
         words = {
-            word: self.slope * (own[0] * per_evidence + own[-1] * per_pull)
+            word: self.slope * (own.evidence * per_evidence + own.pull * per_pull)
             for word, own in zip(terms, map(unpacked, terms.values()), strict=True)
         }
         absent = self.slope * per_baseline * (self._all_absent - sums.not_absent)
@@ -116,7 +104,7 @@ class Weighted:
         return self._prior + self._all_absent - sums.not_absent
 
     def _log_odds(self, terms: Terms) -> float:
-        return float(self.slope * (self.z(Sums(*unpacked(terms))) - self.centre))
+        return float(self.slope * (self.z(unpacked(terms)) - self.centre))
 
 
 def calibrated(

@@ -55,7 +55,7 @@ class Terms(NamedTuple):
 
     def insertion(self, name: str, value: str) -> bytes:
         """At the very top, above the mail server's own Received line."""
-        value = " " * self.keeps_spaces + value
+        value = f" {value}" if self.keeps_spaces else value
         return _header(b"i", 0, name, value) * bool(self.actions & _MAY_ADD_HEADERS)
 
 

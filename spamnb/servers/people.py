@@ -32,6 +32,9 @@ class People:
         self._filters, self._site = filters, site
         self._primary = primary if filters.per_user else None
 
+    def store_of(self, user: str) -> str:
+        return self._site.store_of(user) if self._filters.per_user else SHARED
+
     def are_many(self, parcel: Parcel) -> bool:
         if not self._filters.per_user:
             return False
@@ -79,7 +82,7 @@ class People:
         if not self._filters.per_user:
             return [SHARED]
         if parcel.user:
-            return [parcel.user]
+            return [self.store_of(parcel.user)]
         return self._site.people(parcel.recipients()) or [SHARED]
 
 

@@ -1,8 +1,7 @@
 """A server's part in replication: the primary's sign of life, and a follower's spare copy."""
 
 import asyncio
-import time
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 from spamnb import log
@@ -10,7 +9,7 @@ from spamnb.errors import SpamnbError, describe
 from spamnb.servers.serving import Lane
 from spamnb.store import replicas
 from spamnb.store.spare import renew_spare
-from spamnb.store.store import Store, open_store
+from spamnb.store.store import open_store
 
 _BEAT_SECONDS = 4
 # Copying a large store may take no more than this share of the time.
@@ -20,28 +19,22 @@ _BUSY_SHARE = 0.02
 async def keep_up(path: str, lane: Lane) -> None:
     with closing(open_store(path)) as store:
         told = None
+        await asyncio.sleep(0 if replicas.is_follower(store.path) else _BEAT_SECONDS)
         while True:
-            started, problem = time.monotonic(), None
-            is_follower = replicas.is_follower(store.path)
-            try:
-                await lane.run(partial(renew_spare if is_follower else _beat, store))
-            except (SpamnbError, OSError) as error:
-                problem = describe(error)
-            if is_follower and problem and problem != told:  # elsewhere, requests report it
-                log.to_stderr(f"no spare copy made: {(told := problem)}")
-            busy = time.monotonic() - started if is_follower else 0
+            busy = 0.0
+            if replicas.is_follower(store.path):
+                try:
+                    busy = await lane.run(partial(renew_spare, store))
+                except (SpamnbError, OSError) as error:
+                    if describe(error) != told:
+                        log.to_stderr(f"no spare copy made: {(told := describe(error))}")
+            else:
+                with suppress(SpamnbError):  # requests report what is wrong with the store
+                    await lane.run(store.beat)
             await asyncio.sleep(max(_BEAT_SECONDS, busy / _BUSY_SHARE))
 
 
 def freshness(path: str) -> tuple[float | None, float | None]:
     """When the store was last trained, and on a follower, how many seconds it is behind."""
     with closing(open_store(path)) as store, store.reading() as session:
-        return session.trained_at, replicas.seconds_behind(session.connection, store.path)
-
-
-def _beat(store: Store) -> None:
-    with store.reading() as session:
-        is_primary = replicas.is_replicated(session.connection)
-    if is_primary:
-        with store.raw_writing() as connection:
-            replicas.beat(connection)
+        return session.trained_at, session.seconds_behind(store.path)

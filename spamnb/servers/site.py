@@ -4,10 +4,11 @@ import os
 from collections import deque
 from collections.abc import Iterable
 from ipaddress import ip_address
+from itertools import chain
 
 from spamnb.servers.aliases import Aliases
 from spamnb.servers.scoring import SHARED
-from spamnb.settings import Settings, is_user_name
+from spamnb.settings import HISTORY_SUFFIX, Settings, is_user_name
 
 # What Postfix and Sendmail call their ways of sending mail to other sites.
 _REMOTE_MAILERS = ("smtp", "esmtp", "smtp8", "dsmtp")
@@ -36,12 +37,24 @@ class Site:
                     waiting.append(target)
         return list(dict.fromkeys(found))
 
+    def store_of(self, user: str) -> str:
+        """A client's user is taken as written, unless mail for them goes to some other store."""
+        if user == SHARED or not is_user_name(user) or self._has_store(user):
+            return user
+        if "@" not in user:
+            addresses = [f"{user}@{domain}" for domain in self._settings.local_domains]
+            stores = list(filter(self._has_store, addresses))
+            return stores[0] if len(stores) == 1 else user
+        people = self.people([user])
+        is_another = len(people) == 1 and people[0] not in (SHARED, _without_tag(user))
+        return people[0] if is_another else user
+
     def author(self, login: str, sender: str) -> str:
         """The name of the store of whoever logged in. Anyone could give another's `sender`."""
         mailbox, _, _ = _parts(sender)
         is_own = self._is_local(sender) and mailbox.partition("+")[0] == login.lower()
         name = self._person(sender) if is_own else ""
-        return name if name and self._has_store(name) else self._person(login)
+        return name if name and self._has_store(name) else self.store_of(self._person(login))
 
     def _targets(self, recipient: str, aliases: dict[str, list[str]]) -> list[str]:
         """In Postfix's order: the address, the account, and then the whole domain."""
@@ -62,11 +75,16 @@ class Site:
         names = [mailbox + at + domain, usual := _without_tag(recipient)]
         if self._is_local(recipient):
             names.append(mailbox.partition("+")[0])
-        name = next(filter(self._has_store, filter(is_user_name, names)), usual)
-        return name if is_user_name(name) else SHARED
+        names = list(filter(is_user_name, names))
+        # Until they have a store, the name under which their mail is already recorded.
+        known = chain(filter(self._has_store, names), filter(self._has_history, reversed(names)))
+        return next(known, usual if is_user_name(usual) else SHARED)
 
     def _has_store(self, name: str) -> bool:
         return os.path.exists(self._settings._replace(user=name).store)
+
+    def _has_history(self, name: str) -> bool:
+        return os.path.exists(self._settings._replace(user=name).store + HISTORY_SUFFIX)
 
     def is_left_by(self, recipient: str, is_submission: bool, client: str, mailer: str) -> bool:
         """Whether mail for this recipient goes out. `mailer` is the mail server's route."""

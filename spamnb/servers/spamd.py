@@ -18,7 +18,7 @@ from spamnb.errors import MailboxError, SettingsError, SpamnbError, describe
 from spamnb.filter import Filter
 from spamnb.mail.verdicts import SPAM_STATUS, symbol
 from spamnb.servers.client import Client, Spool
-from spamnb.servers.people import People, Verdicts
+from spamnb.servers.people import People
 from spamnb.servers.primary import Primary, status_of
 from spamnb.servers.scoring import LARGE_BYTES, SHARED, Filters, gathered, kept
 from spamnb.servers.spamd_wire import (
@@ -90,7 +90,7 @@ class Spamd(NamedTuple):
             return await self._answer_follower(request)
         user = SHARED if self.is_for_rspamd else request.headers.get("user", SHARED)
         try:
-            spamnb = self.filters.for_user(user)
+            spamnb = self.filters.for_user(self.people.store_of(user))
         except SettingsError:
             raise RequestError("EX_NOUSER", "bad user name") from None
         size = request.size(at_most=LARGE_BYTES + 1)
@@ -118,8 +118,7 @@ class Spamd(NamedTuple):
             line = f"{request.verb} {verdict_line(mail, named, parcel.size, result)}"
             reply = _rspamd_reply(result) if self.is_for_rspamd else _verdict_reply(request, result)
             mail = kept(mail, may_wait=request.verb in _VERBS_THAT_ECHO)
-            own = Verdicts({user: result})
-            return _Answer(reply, line, partial(self.people.record, mail, own, DELIVERED))
+            return _Answer(reply, line, partial(self.people.record, mail, verdicts, DELIVERED))
 
         return await self.filters.run(work, size)
 

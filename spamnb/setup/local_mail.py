@@ -50,7 +50,7 @@ def procmail_recipe(inbox: str, junk: str, command: list[str]) -> str:
     is_maildir = os.path.isdir(inbox)
     ending, lock = ("/", "") if is_maildir else ("", ":")
     unsure = os.path.join(
-        os.path.dirname(junk), "." * os.path.basename(junk).startswith(".") + "Unsure"
+        os.path.dirname(junk), ".Unsure" if os.path.basename(junk).startswith(".") else "Unsure"
     )
     changes = {
         "MAILDIR=$HOME/Maildir\n": "",

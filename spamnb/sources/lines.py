@@ -63,7 +63,8 @@ class Lines:
             raise MailboxError(_not_in(self._encoding, 1))
         if len(self._rest) > MAX_LINE_CHARS:
             raise MailboxError(f"line {self._count + 1} is over {MAX_LINE_CHARS} characters long")
-        whole += [self._rest] * bool(self.has_ended and self._rest)
+        if self.has_ended and self._rest:
+            whole.append(self._rest)
         self._count += len(whole)
         self.waiting.extend(f"{line}\n" for line in whole)
         return True

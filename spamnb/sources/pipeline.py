@@ -15,7 +15,7 @@ from spamnb.sources.source import Item
 
 Tag = TypeVar("Tag")
 Product = TypeVar("Product")
-Job = Callable[[list[Mail]], Sequence[Product]]
+BatchWork = Callable[[list[Mail]], Sequence[Product]]
 
 DELETED = "flagged deleted"
 _KILLED = "the process that read it was killed; is memory short?"
@@ -68,8 +68,8 @@ def only_message(path: str) -> Mail:
 
 def map_mail(
     sources: Iterable[tuple[Tag, Item]],
-    job: Job[Product],
-    job_in_workers: Job[Product] | Literal["same", "none"] = "same",
+    job: BatchWork[Product],
+    job_in_workers: BatchWork[Product] | Literal["same", "none"] = "same",
 ) -> Iterator[tuple[Tag, Product | Skipped]]:
     """The job's product for each message, beside the tag of its source.
 
@@ -131,7 +131,7 @@ def _chunks(items: Iterable[tuple[Tag, Item]]) -> Iterator[list[tuple[Tag, Item]
 
 
 def _run(
-    job: Job[Product], chunk: list[tuple[Tag, Item]]
+    job: BatchWork[Product], chunk: list[tuple[Tag, Item]]
 ) -> Iterator[tuple[Tag, Product | Skipped]]:
     for part in _chunks(_read(chunk)):
         products = iter(_products(job, [mail for _, mail in part if isinstance(mail, Mail)]))
@@ -139,7 +139,7 @@ def _run(
             yield tag, mail if isinstance(mail, Skipped) else next(products)
 
 
-def _products(job: Job[Product], mails: list[Mail]) -> Sequence[Product | Skipped]:
+def _products(job: BatchWork[Product], mails: list[Mail]) -> Sequence[Product | Skipped]:
     """Whatever goes wrong with one message, the others get their turn."""
     try:
         return job(mails)
@@ -153,7 +153,7 @@ def _products(job: Job[Product], mails: list[Mail]) -> Sequence[Product | Skippe
 
 
 def _run_whole(
-    job: Job[Product], chunk: list[tuple[Tag, Item]]
+    job: BatchWork[Product], chunk: list[tuple[Tag, Item]]
 ) -> list[tuple[Tag, Product | Skipped]]:
     return list(_run(job, chunk))
 

@@ -9,10 +9,10 @@ from io import BytesIO
 from typing import NamedTuple
 
 from spamnb.errors import describe
+from spamnb.lazy import lazy
 from spamnb.mail.content import EMPTY, TABLE, refusal
 from spamnb.mail.message import Message, parse
 from spamnb.mail.stream import CHUNK_BYTES, Read, read_message, read_stdin, remaining_chunks
-from spamnb.memo import lazy
 from spamnb.sources.compressed import MAGICS, decompressed
 from spamnb.sources.flags import Flags, apple_flags, header_flags, maildir_entry, maildir_keywords
 from spamnb.sources.folders import STDIN, Folder, Postponed, Skipped, mh_unseen

@@ -1,7 +1,9 @@
 """What one run on an IMAP account leaves for the next, and for `status`."""
 
 import sqlite3
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from sqlite_utils import Database
 
 
 class Standing(NamedTuple):
@@ -23,13 +25,11 @@ class Standing(NamedTuple):
 
 class Accounts:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._run = connection.execute
+        self._table = Database(connection, execute_plugins=False).table("accounts")
 
     def get(self, name: str) -> Standing:
-        row = self._run("SELECT * FROM accounts WHERE name = ?", (name,)).fetchone()
-        return Standing._make(row) if row else Standing(name)
+        rows = list(self._table.rows_where("name = ?", [name]))
+        return Standing(**rows[0]) if rows else Standing(name)
 
-    def update(self, name: str, **changes: object) -> None:
-        standing = self.get(name)._asdict() | changes
-        values = ", ".join(f":{field}" for field in Standing._fields)
-        self._run(f"INSERT OR REPLACE INTO accounts VALUES ({values})", standing)
+    def update(self, name: str, **changes: Any) -> None:
+        self._table.insert(self.get(name)._replace(**changes)._asdict(), replace=True)

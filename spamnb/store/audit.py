@@ -12,7 +12,7 @@ from sqlite_utils import Database
 from spamnb.errors import DamagedStoreError
 from spamnb.model.kinds import EDITION
 from spamnb.model.refit import class_counts
-from spamnb.store import files, schema
+from spamnb.store import bulk, files, schema
 from spamnb.store.ledger import Ledger
 from spamnb.store.session import new_revision
 from spamnb.store.store import Store
@@ -85,10 +85,11 @@ def _require_sound(connection: sqlite3.Connection, path: str) -> None:
 
 def _audit(connection: sqlite3.Connection) -> _Audit:
     run = connection.execute
-    ham, spam = class_counts(run("SELECT is_spam, 0, word_ids FROM messages"))
+    ham, spam = class_counts(bulk.messages_in(connection, "messages"))
     weights = np.zeros(len(spam), np.int64)
-    for weight, packed in run("SELECT weight, word_ids FROM messages WHERE weight != 0"):
-        weights[np.frombuffer(packed, "<u4")] += weight
+    for batch in bulk.messages_in(connection, "messages WHERE weight != 0"):
+        np.add.at(weights, batch.ids, np.repeat(batch.weights, batch.sizes))
+    weights[0] = 0
     in_ledger = spam + ham > 0
     unlisted = in_ledger.copy()
     wrong = []

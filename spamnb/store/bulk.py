@@ -1,16 +1,17 @@
-"""Changing the words of thousands of messages at once, with numpy. Nothing stays in memory."""
+"""Reading and changing the words of many messages at once, with numpy. Nothing stays in memory."""
 
 import sqlite3
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 
 import numpy as np
 
 from spamnb.features.lexicon import Lexicon, PackedWords
 from spamnb.model.counts import Totals
-from spamnb.model.refit import Numbers
+from spamnb.model.refit import MESSAGES_AT_ONCE, Messages, Numbers
+from spamnb.store import packing
 from spamnb.store.ledger import Entry
 from spamnb.store.words import select_words
 
@@ -43,6 +44,8 @@ def add_counts(
     new = np.fromiter(map(numbers.__getitem__, used), np.intp, len(used))
     new = new[ids[new] == 0]
     (last,) = connection.execute("SELECT coalesce(max(id), 0) FROM words").fetchone()
+    # Common words get neighbouring ids, which pack tightly. Each rank stays in the index's order.
+    new = new[np.argsort(-np.log2(gains[0, new] + gains[1, new]).astype(int), kind="stable")]
     ids[new] = np.arange(len(new)) + last + 1
     connection.executemany(
         "INSERT INTO words VALUES (?, ?, ?, ?, ?)",
@@ -58,7 +61,21 @@ def add_counts(
         _move_sizes(totals.count_sizes[is_spam], before[row], before[row] + gains[row])
         messages = sum(entry.is_spam == is_spam for entry in entries)
         totals.add_messages(is_spam, messages, len(new) * is_spam)
-    return [array("I", ids.take(own).tobytes()) for own in held]
+    return [array("I", np.sort(ids.take(own)).tobytes()) for own in held]
+
+
+def messages_in(connection: sqlite3.Connection, source: str) -> Iterator[Messages]:
+    """`source` is what follows FROM. This is `packing.unpack` for many rows at once."""
+    rows = connection.execute(f"SELECT is_spam, origin = 'hand', weight, word_ids FROM {source}")
+    while batch := rows.fetchmany(MESSAGES_AT_ONCE):
+        is_spam, is_decided, weights, packed = zip(*batch, strict=True)
+        each = list(map(packing.steps_in, packed))
+        steps = np.frombuffer(bytes(4).join([b"", *each]), np.uint32)
+        sizes = np.array(list(map(len, each))) // 4 + 1
+        ids = steps.cumsum(dtype=np.intp)
+        ids -= np.repeat(ids.take(sizes.cumsum() - sizes), sizes)
+        ids[steps == packing.SKIP] = 0
+        yield Messages(np.array(is_spam, bool), np.array(is_decided, bool), weights, ids, sizes)
 
 
 def add_weights(

@@ -138,7 +138,7 @@ def _replace_file(store: Store, draft: Store) -> None:
             source.backup(copy)
             copy.execute("PRAGMA journal_mode = WAL")
         locks.match_access(path, os.stat(store.path))
-        with locks.turn(store.path):
+        with locks.queue_to_write(store.path):
             # It may hold what was learnt since the backup, or may never have been a store.
             for suffix in ("", "-wal"):
                 with suppress(FileNotFoundError):

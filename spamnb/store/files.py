@@ -127,7 +127,7 @@ def create(path: str) -> None:
     """Make an empty store, unless another process just did. It appears whole or not at all."""
     try:
         make_folders(os.path.dirname(path))
-        with locks.turn(path):
+        with locks.queue_to_write(path):
             if identify(path):
                 return
             locks.remove_log(path)
@@ -164,7 +164,7 @@ def _prepare_writer(connection: sqlite3.Connection, path: str, found: int) -> No
     if replicas.is_replicated(connection):  # a lesson acknowledged to a follower must last
         connection.execute("PRAGMA synchronous = FULL")
     if found < schema.FORMAT or connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
-        with locks.turn(path):
+        with locks.queue_to_write(path):
             connection.execute("PRAGMA journal_mode = WAL")
             schema.migrate(connection, schema.format_of(connection, path))
         sweep_drafts(path)

@@ -1,12 +1,11 @@
 """The ledger: every learnt message's digest, label, weight and words."""
 
 import sqlite3
-import sys
-from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from spamnb.model.kinds import EDITION
+from spamnb.store.packing import pack, unpack
 
 # Who gave the label: a person, for this one message; the folder it lay in; or the filter itself.
 # The first is a decision, and the others are presumptions.
@@ -61,7 +60,7 @@ class Ledger:
     def add(self, entries: Sequence[Entry]) -> None:
         self._run_many(
             f"INSERT INTO messages VALUES ({', '.join('?' * len(Entry._fields))})",
-            (each._replace(word_ids=little_endian(each.word_ids).tobytes()) for each in entries),
+            (each._replace(word_ids=pack(each.word_ids)) for each in entries),
         )
         for table in ("dismissed", "remembered", "waiting"):
             if self._run(f"SELECT 1 FROM {table}").fetchone():
@@ -106,10 +105,6 @@ class Ledger:
             rows += self._run(query.format("<"), (is_spam, weighted, seed, count - len(rows)))
         return [digest for (digest,) in rows]
 
-    def packed(self) -> Iterator[tuple[bool, bool, bytes]]:
-        """Each message's class, whether it is a correction, and its packed word ids, by digest."""
-        return self._run("SELECT is_spam, origin = 'hand', word_ids FROM messages ORDER BY digest")
-
     def labels(self) -> Iterator[tuple[bytes, bool, float]]:
         """Each message's digest, class and time of decision."""
         return self._run("SELECT digest, is_spam, decided FROM messages")
@@ -138,14 +133,4 @@ class Ledger:
 
 def _entry(row: tuple[Any, ...]) -> Entry:
     entry = Entry._make(row[: len(Entry._fields)])  # an old format's view adds the rowid
-    return entry._replace(is_spam=bool(entry.is_spam), word_ids=little_endian(entry.word_ids))
-
-
-def little_endian(ids: Sequence[int] | bytes) -> "array[int]":
-    """To the file's byte order, or from it. A damaged row may end within an id."""
-    if isinstance(ids, bytes):
-        ids = ids[: len(ids) & ~3]
-    ordered = array("I", ids)
-    if sys.byteorder == "big":
-        ordered.byteswap()
-    return ordered
+    return entry._replace(is_spam=bool(entry.is_spam), word_ids=unpack(entry.word_ids))  # type: ignore[arg-type]

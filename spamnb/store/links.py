@@ -13,6 +13,7 @@ from spamnb.store import files, replicas, schema
 from spamnb.store.session import Session
 
 _PAUSE_SECONDS = 0.002
+_RESTART = "start Litestream again"
 
 
 class Link:
@@ -133,25 +134,28 @@ class Reader(_FileReader):
         self._is_follower = self._has_fallen_back = False
 
     def begin(self) -> sqlite3.Connection:
+        self._is_follower = replicas.is_follower(self._home)
+        if not self._is_follower:
+            self._path = self._home
+            return super().begin()
         patience = 0 if self._has_fallen_back else replicas.UPDATE_SECONDS
         deadline = time.monotonic() + patience
-        while copy := replicas.current_copy(self._home):
-            self._is_follower = True
+        error: Exception = StoreError(f"{self._home}: an update was cut short; {_RESTART}")
+        while replicas.is_followed(self._home):
             try:
-                connection = self._begin_if_whole(copy)
-            except (StoreError, sqlite3.Error, OSError) as error:
-                if replicas.current_copy(self._home) != copy:  # Litestream has started afresh
-                    continue
-                return self._fall_back(error)
-            if connection:
-                self._has_fallen_back = False
-                return connection
-            if time.monotonic() > deadline or replicas.is_overdue(copy):
-                cause = f"{copy}: an update was cut short; start Litestream again"
-                return self._fall_back(StoreError(cause))
+                if connection := self._begin_if_whole(self._home):
+                    self._has_fallen_back = False
+                    return connection
+            except (StoreError, sqlite3.Error, OSError) as failure:
+                error = failure
+                break
+            if time.monotonic() > deadline or replicas.is_overdue(self._home):
+                break
             time.sleep(_PAUSE_SECONDS)
-        self._is_follower, self._path = False, self._home
-        return super().begin()
+        if (copy := replicas.last_sound_copy(self._home)) is None:
+            raise error
+        self._has_fallen_back = True
+        return self._begin_on(copy)
 
     def end(self) -> bool:
         is_sound = super().end()
@@ -170,12 +174,6 @@ class Reader(_FileReader):
             if not is_whole:
                 self.close()
         return connection if is_whole else None
-
-    def _fall_back(self, error: Exception) -> sqlite3.Connection:
-        if (copy := replicas.last_sound_copy(self._home)) is None:
-            raise error
-        self._has_fallen_back = True
-        return self._begin_on(copy)
 
     def _begin_on(self, copy: str) -> sqlite3.Connection:
         self.close()

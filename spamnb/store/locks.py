@@ -12,7 +12,7 @@ from spamnb import forks
 from spamnb.errors import StoreError, describe
 
 WAL_FILES = ("-wal", "-shm")
-_TURN_FILE, _RUN_FILE = "-lock", "-retrain"
+_QUEUE_FILE, _RUN_FILE = "-lock", "-retrain"
 # A record lock doesn't keep out other threads of its own process, and closing any descriptor of
 # its file ends it. So each file is opened once, and kept here with the jobs that hold it.
 _running: dict[str, tuple[int, set[str | None]]] = {}
@@ -21,12 +21,12 @@ os.register_at_fork(after_in_child=_running.clear)
 
 
 @contextmanager
-def turn(path: str) -> Iterator[None]:
+def queue_to_write(path: str) -> Iterator[None]:
     """Queue for the right to start writing.
 
     SQLite's own lock has no queue, so back-to-back batches would starve everyone else.
     """
-    with _lock_file(path, _TURN_FILE, os.O_RDONLY) as lock:
+    with _lock_file(path, _QUEUE_FILE, os.O_RDONLY) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
@@ -62,9 +62,9 @@ def sole_run(path: str, job: str | None) -> Iterator[bool]:
 
 def match_side_files(path: str) -> None:
     """Give the side files the store's owner and mode, so that one chmod or chown is enough."""
-    with _lock_file(path, _TURN_FILE, os.O_RDONLY):
+    with _lock_file(path, _QUEUE_FILE, os.O_RDONLY):
         store = os.stat(path)
-    for suffix in (*WAL_FILES, _TURN_FILE, _RUN_FILE):
+    for suffix in (*WAL_FILES, _QUEUE_FILE, _RUN_FILE):
         match_access(path + suffix, store)
 
 

@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from sqlite_utils import Database
+
 # It is "moving" or "copying" from just before the server is told until the outcome is known, and
 # "copied" while the original is still to be removed. It is "due" again if it didn't happen.
 State = Literal["moving", "copying", "copied", "moved", "due"]
@@ -33,7 +35,7 @@ class Move(NamedTuple):
 
 class Moves:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._run, self._run_many = connection.execute, connection.executemany
+        self._table = Database(connection, execute_plugins=False).table("moves")
 
     def unfinished(self, account: str) -> list[Move]:
         return self._where("account = ? AND state IN ('moving', 'copying', 'copied')", account)
@@ -46,18 +48,18 @@ class Moves:
 
     def last_run(self, account: str) -> float:
         """The last that moved anything."""
-        query = "SELECT coalesce(max(run), 0) FROM moves WHERE account = ? AND state = 'moved'"
-        return float(self._run(query, (account,)).fetchone()[0])
+        made = "account = ? AND state = 'moved'"
+        rows = list(self._table.rows_where(made, [account], order_by="run DESC", limit=1))
+        return rows[0]["run"] if rows else 0
 
     def record(self, moves: Iterable[Move]) -> None:
-        values = ", ".join("?" * len(Move._fields))
-        self._run_many(f"INSERT OR REPLACE INTO moves VALUES ({values})", moves)
+        self._table.insert_all(map(Move._asdict, moves), replace=True)
 
     def drop_unsighted(self) -> None:
-        self._run(
-            "DELETE FROM moves WHERE state IN ('moved', 'due') "
+        self._table.delete_where(
+            "state IN ('moved', 'due') "
             "AND NOT EXISTS (SELECT 1 FROM sightings WHERE sightings.digest = moves.digest)"
         )
 
     def _where(self, condition: str, *values: object) -> list[Move]:
-        return list(map(Move._make, self._run(f"SELECT * FROM moves WHERE {condition}", values)))
+        return [Move(**row) for row in self._table.rows_where(condition, values)]

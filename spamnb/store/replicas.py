@@ -13,26 +13,22 @@ _PREVIOUS = "-previous"
 # A follower's server keeps this one, which Litestream never touches.
 SPARE = "-spare"
 UPDATE_SECONDS = 1
+_ADVICE = "teach the primary, or give the lesson to this host's server with spamc -L"
 
 
 def is_follower(path: str) -> bool:
-    return current_copy(path) is not None
-
-
-def current_copy(path: str) -> str | None:
-    """The file that a follower scores from while all is well."""
-    return next(filter(_is_followed, (path, path + _PREVIOUS)), None)
+    return is_followed(path) or is_followed(path + _PREVIOUS)
 
 
 def last_sound_copy(path: str) -> str | None:
-    if os.path.exists(path + SPARE):
-        return path + SPARE
-    return (
-        path + _PREVIOUS if _is_followed(path + _PREVIOUS) and is_whole(path + _PREVIOUS) else None
-    )
+    """The newest that Litestream isn't writing to."""
+    copies = [path + SPARE] if os.path.exists(path + SPARE) else []
+    if is_followed(previous := path + _PREVIOUS) and is_whole(previous):
+        copies.append(previous)
+    return max(copies, key=os.path.getmtime, default=None)
 
 
-def _is_followed(copy: str) -> bool:
+def is_followed(copy: str) -> bool:
     return os.path.exists(copy + _POSITION_FILE) and os.path.exists(copy)
 
 
@@ -55,7 +51,7 @@ def is_replicated(connection: sqlite3.Connection) -> bool:
 
 def refuse_follower(path: str) -> None:
     if is_follower(path):
-        raise StoreError(f"{path}: is a follower's copy, which can't learn; teach the primary")
+        raise StoreError(f"{path}: is a follower's copy, which can't learn; {_ADVICE}")
 
 
 def beat(connection: sqlite3.Connection) -> None:

@@ -4,6 +4,7 @@ import sqlite3
 
 from spamnb.errors import StoreError
 from spamnb.store import senders
+from spamnb.store.packing import repack
 
 APPLICATION_ID = int.from_bytes(b"SPNB")
 
@@ -209,15 +210,15 @@ UPDATE moves SET state = 'copying', target_top = CAST('0:0' AS BLOB) WHERE state
 _NEW_IN_3 = """
 CREATE TEMP VIEW listed AS SELECT '' AS sender, 0 AS is_blocked WHERE 0;
 CREATE TEMP VIEW seal AS SELECT x'' AS key;
-CREATE TEMP VIEW accounts AS SELECT '' AS name WHERE 0;
 CREATE TEMP VIEW remembered AS SELECT x'' AS digest, address AS sender, 1 AS is_spam,
     'folder' AS origin, 0 AS decided, 0 AS arrived
     FROM correspondents JOIN words ON word = substr('from:' || address, 1, 48) WHERE spam;
 """
+_OLD_ENTRY = "digest, is_spam, weight, origin, decided, arrived, repack(word_ids) AS word_ids"
 _VIEWS = {
     1: f"""
-CREATE TEMP VIEW messages AS SELECT *, 1 AS edition, '' AS sender, 0 AS is_doubted,
-    rowid AS rowid FROM main.messages;
+CREATE TEMP VIEW messages AS SELECT {_OLD_ENTRY},
+    1 AS edition, '' AS sender, 0 AS is_doubted, rowid AS rowid FROM main.messages;
 CREATE TEMP VIEW totals AS SELECT revision, spam, ham, words, spam + ham AS unfitted, trained_at,
     0 AS fitted_over FROM main.totals;
 CREATE TEMP VIEW older AS SELECT 1, 1, spam FROM totals UNION ALL SELECT 1, 0, ham FROM totals;
@@ -226,7 +227,7 @@ CREATE TEMP VIEW heartbeat AS SELECT 0 AS time;
 CREATE TEMP VIEW dismissed AS SELECT *, NULL AS is_spam FROM main.dismissed;
 {_NEW_IN_3}""",
     2: f"""
-CREATE TEMP VIEW messages AS SELECT digest, is_spam, weight, origin, decided, arrived, word_ids,
+CREATE TEMP VIEW messages AS SELECT {_OLD_ENTRY},
     2 - is_outdated AS edition, '' AS sender, 0 AS is_doubted, rowid AS rowid FROM main.messages;
 CREATE TEMP VIEW older AS SELECT 1, 1, outdated_spam FROM totals
     UNION ALL SELECT 1, 0, outdated_ham FROM totals
@@ -256,6 +257,7 @@ def format_of(connection: sqlite3.Connection, path: str) -> int:
 
 def present_as_current(connection: sqlite3.Connection, version: int) -> None:
     if version in _VIEWS:
+        connection.create_function("repack", 1, repack)
         connection.executescript(f"PRAGMA temp_store = MEMORY; {_VIEWS[version]}")
 
 
@@ -267,5 +269,7 @@ def migrate(connection: sqlite3.Connection, version: int) -> None:
         f"PRAGMA user_version = {FORMAT};"
     )
     if 0 < version < FIRST_WITH_SENDERS:
+        connection.create_function("repack", 1, repack)
+        connection.execute("UPDATE messages SET word_ids = repack(word_ids)")
         senders.derive_from_words(connection)
     connection.execute("COMMIT")

@@ -1,13 +1,13 @@
 """What each From address has sent, by the ledger and by the labels that outlive their messages."""
 
 import sqlite3
-from array import array
 from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
 from spamnb import limits
-from spamnb.store.ledger import Entry, Origin, little_endian
+from spamnb.store.ledger import Entry, Origin
+from spamnb.store.packing import unpack
 
 # The second test lets SQLite use an index that leaves out mail with no sender.
 _OF_SENDER = "sender = :sender AND sender != '' AND is_spam = :is_spam"
@@ -102,7 +102,7 @@ def derive_from_words(connection: sqlite3.Connection) -> None:
     forged = {row[0] for row in run("SELECT id FROM words WHERE word = 'relation:dmarc=fail'")}
     found = []
     for row, packed in run("SELECT rowid, word_ids FROM messages") if address_of else ():
-        ids: array[int] = little_endian(packed)
+        ids = unpack(packed)
         if forged.isdisjoint(ids) and (number := next(filter(address_of.get, ids), None)):
             found.append((address_of[number], row))
     connection.executemany("UPDATE messages SET sender = ? WHERE rowid = ?", found)

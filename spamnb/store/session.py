@@ -7,14 +7,19 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from spamnb import store
 from spamnb.model.counts import Totals
 from spamnb.model.kinds import EDITION
+from spamnb.store import replicas
 from spamnb.store.correspondents import Correspondents
 from spamnb.store.ledger import Entry, Ledger
 from spamnb.store.senders import Senders
 from spamnb.store.words import WordTable
+
+if TYPE_CHECKING:
+    from spamnb.model.refit import Messages
 
 # For fewer messages, numpy takes longer to load than it saves.
 _MANY = 200
@@ -36,7 +41,7 @@ class Session:
     read_shared: "Callable[[], AbstractContextManager[Session]] | None" = None
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection = connection
+        self._connection = connection
         if (row := self._saved_row()) is None:
             raise sqlite3.IntegrityError("the totals are missing; run `spamnb check --repair`")
         self.revision, spam, ham, words, self.unfitted, self.trained_at, self.fitted_over = row
@@ -53,31 +58,60 @@ class Session:
         self.senders = Senders(connection)
 
     @cached_property
+    def sightings(self) -> "store.sightings.Sightings":
+        return store.sightings.Sightings(self._connection)
+
+    @cached_property
+    def waiting(self) -> "store.waiting.Waiting":
+        return store.waiting.Waiting(self._connection)
+
+    @cached_property
+    def moves(self) -> "store.moves.Moves":
+        return store.moves.Moves(self._connection)
+
+    @cached_property
+    def accounts(self) -> "store.accounts.Accounts":
+        return store.accounts.Accounts(self._connection)
+
+    @property
+    def format(self) -> int:
+        """A reader may find an older format than a writer would leave."""
+        return int(self._connection.execute("PRAGMA user_version").fetchone()[0])
+
+    def seconds_behind(self, path: str) -> float | None:
+        return replicas.seconds_behind(self._connection, path)
+
+    def spelt_entries(self) -> Iterator[tuple[Entry, str]]:
+        """Each entry of the ledger with its words, sorted, and a space before each."""
+        return store.spelling.Spelling(self._connection).of(self.ledger)
+
+    def batches_to_fit(self) -> "Iterator[Messages]":
+        return store.bulk.messages_in(self._connection, "messages ORDER BY digest")
+
+    @cached_property
     def listed(self) -> dict[str, bool]:
         """The senders that commands have listed, each with whether it is blocked."""
-        rows = self.connection.execute("SELECT * FROM listed ORDER BY sender")
+        rows = self._connection.execute("SELECT * FROM listed ORDER BY sender")
         return {sender: bool(is_blocked) for sender, is_blocked in rows}
 
     def set_listed(self, senders: Iterable[str], is_blocked: bool | None) -> None:
         """None takes them off."""
         for sender in senders:
-            self.connection.execute("DELETE FROM listed WHERE sender = ?", (sender,))
+            self._connection.execute("DELETE FROM listed WHERE sender = ?", (sender,))
             if is_blocked is not None:
-                self.connection.execute("INSERT INTO listed VALUES (?, ?)", (sender, is_blocked))
+                self._connection.execute("INSERT INTO listed VALUES (?, ?)", (sender, is_blocked))
         vars(self).pop("listed", None)
         self._touch()
 
     @property
     def seal_key(self) -> bytes:
-        return bytes(self.connection.execute("SELECT key FROM seal").fetchone()[0])
+        return bytes(self._connection.execute("SELECT key FROM seal").fetchone()[0])
 
     def add(self, entries: Sequence[Entry], words: Sequence[Collection[str]]) -> None:
         """Count messages that aren't in the ledger. They get their word ids here."""
         if len(entries) >= _MANY:
-            from spamnb.store import bulk
-
             with self._in_bulk():
-                ids = bulk.add_counts(self.connection, self.totals, entries, words)
+                ids = store.bulk.add_counts(self._connection, self.totals, entries, words)
             entries = _with_ids(entries, ids)
         else:
             id_of = self.words.intern(set[str]().union(*words)).__getitem__
@@ -110,12 +144,12 @@ class Session:
             for is_spam, tally in enumerate(self.totals.count_sizes)
             for count, size in tally.items()
         }
-        run = self.connection.executemany
-        stale_rows = [row[:2] for row in self._saved_sizes - sizes]
+        run = self._connection.executemany
+        stale_rows = [(is_spam, count) for is_spam, count, _ in self._saved_sizes - sizes]
         run("DELETE FROM count_sizes WHERE is_spam = ? AND count = ?", stale_rows)
         run("INSERT INTO count_sizes VALUES (?, ?, ?)", sizes - self._saved_sizes)
         self._saved_sizes = sizes
-        self.connection.execute(f"UPDATE totals SET ({_COLUMNS}) = (?{', ?' * 6})", self._row())
+        self._connection.execute(f"UPDATE totals SET ({_COLUMNS}) = (?{', ?' * 6})", self._row())
         return has_erased
 
     def is_current(self) -> bool:
@@ -123,7 +157,7 @@ class Session:
         return self._saved_row() == self._row()
 
     def _saved_row(self) -> tuple[Any, ...] | None:
-        return self.connection.execute(f"SELECT {_COLUMNS} FROM totals").fetchone() or None
+        return self._connection.execute(f"SELECT {_COLUMNS} FROM totals").fetchone() or None
 
     def _row(self) -> tuple[Any, ...]:
         sizes = (self.totals.spam, self.totals.ham, self.totals.words)
@@ -142,7 +176,7 @@ class Session:
         for key, messages in older.items():
             self.totals.older[key] += sign * messages
             row = (*key, self.totals.older[key])
-            self.connection.execute("INSERT OR REPLACE INTO older VALUES (?, ?, ?)", row)
+            self._connection.execute("INSERT OR REPLACE INTO older VALUES (?, ?, ?)", row)
         self.unfitted += len(entries)
         if entries:
             self._touch()
@@ -152,14 +186,12 @@ class Session:
         """For changes that go straight to SQLite, past the words in memory."""
         self._has_erased |= self.words.save()
         yield
-        self.words = WordTable(self.connection, self.totals)
+        self.words = WordTable(self._connection, self.totals)
 
     def _add_weights(self, changes: Sequence[tuple[Sequence[int], int]]) -> None:
         if len(changes) >= _MANY:
-            from spamnb.store import bulk
-
             with self._in_bulk():
-                bulk.add_weights(self.connection, changes)
+                store.bulk.add_weights(self._connection, changes)
             return
         sums: dict[int, int] = {}
         for word_ids, change in changes:

@@ -34,7 +34,7 @@ class Spelling:
     def of(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, str]]:
         """Each entry with its words, sorted, and a space before each."""
         for batch in batched(entries, _MESSAGES_AT_ONCE):
-            held = [self._ranks.take(np.asarray(each.word_ids), mode="clip") for each in batch]
+            held = [self._ranks.take(np.asarray(each.word_ids, int), mode="clip") for each in batch]
             ranks = np.concatenate(list(map(np.sort, held)))
             if not ranks.all():
                 raise sqlite3.IntegrityError(MISSING)

@@ -9,7 +9,8 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from spamnb import forks
 from spamnb.errors import StoreChangedError, StoreError
 from spamnb.settings import IN_MEMORY
-from spamnb.store import files, locks, replicas
+from spamnb.store import files, locks, replicas, senders
+from spamnb.store.ledger import Ledger
 from spamnb.store.links import Link, Reader, Writer, empty_database
 from spamnb.store.session import Session
 
@@ -36,6 +37,8 @@ class Store:
         """Make the store, unless it exists."""
         with forks.held_off, files.named_errors(self.path):
             replicas.refuse_follower(self.path)
+            if self.shared:  # no other host would hear of what this store learnt
+                replicas.refuse_follower(self.shared.path)
             if not self.exists():
                 files.create(self.path)
 
@@ -96,10 +99,29 @@ class Store:
             while True:
                 self.create()
                 connection = self._writer.connect()
-                with self._turn():
-                    if self._writer.is_current():  # `restore` may have had the turn before
+                with self._queue_to_write():
+                    if self._writer.is_current():  # `restore` may have been ahead in the queue
                         yield connection
                         return
+
+    @contextmanager
+    def ledger(self) -> Iterator[Ledger]:
+        """A snapshot of the ledger alone, which can be read where the totals can't."""
+        with self.raw_snapshot() as connection:
+            yield Ledger(connection)
+
+    def beat(self) -> None:
+        """On a primary, give followers a sign of life."""
+        with self._transaction_on(self._reader) as connection:
+            is_primary = replicas.is_replicated(connection)
+        if is_primary:
+            with self.raw_writing() as connection:
+                replicas.beat(connection)
+
+    def derive_senders(self) -> None:
+        """For what was imported from a format that lacked them."""
+        with self.raw_writing() as connection:
+            senders.derive_from_words(connection)
 
     def sole_run(self, job: str | None) -> AbstractContextManager[bool]:
         """Whether nobody else, in any thread or process, has this job. None means every job."""
@@ -111,8 +133,8 @@ class Store:
             with forks.held_off, link.lock:
                 link.close()
 
-    def _turn(self) -> AbstractContextManager[None]:
-        return locks.turn(self.path)
+    def _queue_to_write(self) -> AbstractContextManager[None]:
+        return locks.queue_to_write(self.path)
 
     def _own_link(self) -> AbstractContextManager[Link]:
         return _closed_before_a_fork(Reader(self.path))
@@ -162,7 +184,7 @@ class ScratchStore(Store):
     def sole_run(self, job: str | None) -> AbstractContextManager[bool]:
         return self._sole_run(self._running.setdefault(job or "", threading.Lock()))
 
-    def _turn(self) -> AbstractContextManager[None]:
+    def _queue_to_write(self) -> AbstractContextManager[None]:
         return nullcontext()
 
     def _own_link(self) -> AbstractContextManager[Link]:

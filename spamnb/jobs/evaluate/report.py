@@ -1,22 +1,18 @@
 """An evaluation as one self-contained HTML page."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from spamnb.jobs.evaluate import metrics
 from spamnb.jobs.evaluate.metrics import Scored
-from spamnb.jobs.evaluate.strictness import STRICTNESS_COLUMNS
+from spamnb.jobs.evaluate.strictness import STRICTNESS_COLUMNS, Strictness
 from spamnb.jobs.pages.charts import Axis, Line, chart, even_ticks
 from spamnb.jobs.pages.page import GUIDE, HAM, SPAM, heading, page, paragraphs, side_by_side, table
 from spamnb.model.probability import logit
-
-if TYPE_CHECKING:
-    from spamnb.jobs.evaluate.run import Evaluation
+from spamnb.settings import Settings
 
 _BINS = 60
 _STAGES = 20
@@ -33,8 +29,14 @@ _CHARTS = (
 )
 
 
-def report(evaluation: Evaluation) -> str:
-    scored, settings = evaluation.scored, evaluation.settings
+class Findings(NamedTuple):
+    conclusion: list[str]
+    summary: list[tuple[str, str]]
+    strictness: list[Strictness]
+    worst_mistakes: list[Scored]
+
+
+def report(scored: list[Scored], settings: Settings, feedback: str, findings: Findings) -> str:
     bands = metrics.calibration(scored)
     charts = [
         _distributions(scored, (logit(settings.ham_cutoff), logit(settings.spam_cutoff))),
@@ -54,17 +56,17 @@ def report(evaluation: Evaluation) -> str:
             it.subject,
             it.result.source,
         )
-        for it in evaluation.worst_mistakes()
+        for it in findings.worst_mistakes
     ]
     method = (
-        f"Each message was scored and then learnt (feedback: {evaluation.feedback}), from an empty "
+        f"Each message was scored and then learnt (feedback: {feedback}), from an empty "
         f"store, with {settings.scoring} scoring and cut-offs of {settings.ham_cutoff} and "
         f"{settings.spam_cutoff}."
     )
-    strictness = [row.cells() for row in evaluation.strictness]
+    strictness = [row.cells() for row in findings.strictness]
     return page(
         "spamnb evaluation",
-        paragraphs(*evaluation.conclusion()),
+        paragraphs(*findings.conclusion),
         table(STRICTNESS_COLUMNS, strictness) if strictness else "",
         heading("Worst mistakes"),
         paragraphs("Check these labels: they are often wrong." if mistake_rows else "None."),
@@ -73,7 +75,7 @@ def report(evaluation: Evaluation) -> str:
         else "",
         heading("The whole run"),
         paragraphs(method),
-        table((), evaluation.summary()),
+        table((), findings.summary),
         paragraphs(_MEASURES, _CHARTS),
         side_by_side(*charts),
         heading("Calibration by band"),

@@ -12,6 +12,7 @@ from spamnb.errors import MailboxError, SettingsError
 from spamnb.jobs.evaluate import metrics
 from spamnb.jobs.evaluate.corpus import from_folders, from_index, from_table
 from spamnb.jobs.evaluate.metrics import Figures, Scored
+from spamnb.jobs.evaluate.report import Findings, report
 from spamnb.jobs.evaluate.strictness import TRAINED_FROM, Strictness, better_cutoff, strictness
 from spamnb.settings import FEEDBACKS, Settings, StrPath
 from spamnb.sources.folders import Skipped
@@ -90,9 +91,8 @@ class Evaluation(NamedTuple):
         out.writelines(each.result.as_json(label=each.label) + "\n" for each in self.scored)
 
     def write_report(self, out: TextIO) -> None:
-        from spamnb.jobs.evaluate.report import report
-
-        out.write(report(self))
+        told = Findings(self.conclusion(), self.summary(), self.strictness, self.worst_mistakes())
+        out.write(report(self.scored, self.settings, self.feedback, told))
 
 
 def evaluate(
@@ -124,7 +124,9 @@ def evaluate(
             result = trust.applied(result, reading, session)
             scored = Scored(is_spam, result._replace(source=item.mail.source))
             is_right = result.verdict == scored.label
-            evaluation.scored.append(scored if is_right else Scored(*scored[:2], *about))
+            evaluation.scored.append(
+                scored if is_right else Scored(scored.is_spam, scored.result, *about)
+            )
             if feedback == "all" or not is_right:
                 learner.learn(session, lesson)
     if not evaluation.scored:

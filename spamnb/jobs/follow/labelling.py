@@ -19,9 +19,9 @@ from spamnb.model.kinds import EDITION
 from spamnb.sources.flags import Flags
 from spamnb.store.senders import Remembered
 from spamnb.store.session import Session
-from spamnb.store.sightings import Copy, Role, Sightings
+from spamnb.store.sightings import Copy, Role
 from spamnb.store.views import view_of
-from spamnb.store.waiting import Unlabelled, Waiting
+from spamnb.store.waiting import Unlabelled
 
 
 class Context(NamedTuple):
@@ -45,7 +45,7 @@ class Context(NamedTuple):
 class Labelling:
     def __init__(self, session: Session, context: Context) -> None:
         self._session, self._context = session, context
-        self._sightings, self._waiting = Sightings(session.connection), Waiting(session.connection)
+        self._sightings, self._waiting = session.sightings, session.waiting
         self._read: dict[bytes, Prepared] = {}
         self._lessons: dict[bytes, Lesson] = {}
         self._in_both: list[Prepared] = []
@@ -74,9 +74,9 @@ class Labelling:
             return
         self._sightings.record(copy._replace(gone=look.time))
         # Then a copy in Junk is the second half of a move. A folder that is empty may be unmounted.
-        has_yielded = copy.role == Role.HAM and bool(look.listing.flags)
+        has_left_ham = copy.role == Role.HAM and bool(look.listing.flags)
         if copy.digest:
-            self.presume(copy.digest, spam_since=look.time if has_yielded else 0)
+            self.presume(copy.digest, spam_since=look.time if has_left_ham else 0)
 
     def presume(self, digest: bytes, spam_since: float = 0) -> None:
         if not self._stands(digest, Label(None, "folder", spam_since)):

@@ -17,9 +17,8 @@ from spamnb.sources.flags import Flags
 from spamnb.sources.folders import Postponed, Skipped
 from spamnb.sources.pipeline import map_mail
 from spamnb.store.session import Session
-from spamnb.store.sightings import Copy, Role, Sightings
+from spamnb.store.sightings import Copy, Role
 from spamnb.store.store import Store
-from spamnb.store.waiting import Waiting
 
 # A copy that has changed, with its message if that had to be read.
 _Change = tuple[tuple[int, bytes], Prepared | Skipped | None]
@@ -70,7 +69,7 @@ class Run:
                     self._take(session, labelling, self._looks[place], key, item)
                 counted += labelling.learn(refreshes_all=self._reread)
         with self._store.writing(in_bulk=True) as session:
-            labelling, sightings = Labelling(session, context), Sightings(session.connection)
+            labelling, sightings = Labelling(session, context), session.sightings
             for look in self._looks.values():
                 for key in sorted(look.gone()) if is_whole else ():
                     labelling.lose(look, key)
@@ -87,7 +86,7 @@ class Run:
             return self._learn_due(session, Labelling(session, context), context)
 
     def _learn_due(self, session: Session, labelling: Labelling, context: Context) -> list[bytes]:
-        waiting = Waiting(session.connection)
+        waiting = session.waiting
         for digest in waiting.due(self._account, context.patient_until):
             labelling.presume(digest)
         counted = labelling.learn(refreshes_all=False)
@@ -96,7 +95,7 @@ class Run:
 
     def _look_at(self, mailboxes: Sequence[Followed]) -> dict[int, Look]:
         with self._store.writing() as session:
-            sightings = Sightings(session.connection)
+            sightings = session.sightings
             places = [sightings.place(it.source.name, it.role, self._account) for it in mailboxes]
             saved = [sightings.present(place.id) for place in places]
         looks = {}
@@ -128,7 +127,7 @@ class Run:
         to_read: dict[int, list[bytes]] = {place: [] for place in self._looks}
         at_hand: list[_Change] = []
         with self._store.writing() as session:
-            sightings, waiting = Sightings(session.connection), Waiting(session.connection)
+            sightings, waiting = session.sightings, session.waiting
             for place, look in self._looks.items():
                 _withdraw_fragments(session, look)
                 if look.mailbox.role == Role.TRASH and not look.place.last_look:
@@ -155,7 +154,7 @@ class Run:
         key: bytes,
         item: Prepared | Skipped | None,
     ) -> None:
-        sightings, copy = Sightings(session.connection), look.copy_at(key)
+        sightings, copy = session.sightings, look.copy_at(key)
         saved = sightings.at(look.place.id, key)
         if isinstance(item, Prepared):
             item = item.unless_own_digest(session)
@@ -185,10 +184,10 @@ def _as_read(copy: Copy, item: Prepared) -> Copy:
 
 def _withdraw_fragments(session: Session, look: Look) -> None:
     """What was taken for an mbox's last message has turned out to be only its start."""
-    sightings = Sightings(session.connection)
+    sightings = session.sightings
     for key in look.listing.withdrawn:
         if fragment := sightings.at(look.place.id, key):
             sightings.drop([fragment.address])
-            Waiting(session.connection).remove(fragment.digest)
+            session.waiting.remove(fragment.digest)
             if (entry := session.ledger.get(fragment.digest)) and not entry.decided:
                 session.remove([entry])

@@ -10,7 +10,6 @@ from spamnb.mail.identity import digest
 from spamnb.sources.imap.client import Dropped, Refused
 from spamnb.sources.imap.mailbox import Mailbox, split_key
 from spamnb.sources.reader import Mail
-from spamnb.store.sightings import Sightings
 from spamnb.store.store import Store
 
 
@@ -20,7 +19,7 @@ def find_on_server(
     """First where the last run saw them, and then by their Message-IDs, in Trash too."""
     mailboxes = [*folders.inboxes, *folders.trash, *folders.every()[len(folders.inboxes) :]]
     with store.writing() as session:
-        seen = {each: Sightings(session.connection).seen_in(each.name)[1] for each in mailboxes}
+        seen = {each: session.sightings.seen_in(each.name)[1] for each in mailboxes}
     found: dict[bytes, Found] = {}
     for mailbox in mailboxes:
         keys = [key for key, own in seen[mailbox].items() if own in wanted and key[:1].isdigit()]

@@ -16,11 +16,10 @@ from spamnb.sources.folders import Postponed
 from spamnb.sources.imap.client import Dropped, Refused
 from spamnb.sources.imap.mailbox import Mailbox, joined_key, split_key
 from spamnb.sources.reader import Mail
-from spamnb.store.moves import Move, Moves, State
+from spamnb.store.moves import Move, State
 from spamnb.store.session import Session
-from spamnb.store.sightings import Copy, Role, Sightings
+from spamnb.store.sightings import Copy, Role
 from spamnb.store.store import Store
-from spamnb.store.waiting import Waiting
 
 _UIDS_PER_MOVE = 100
 _FILED: dict[Role, Filed] = {Role.SPAM: "junk", Role.UNSURE: "unsure", Role.HAM: "back"}
@@ -57,7 +56,7 @@ class Mover:
 
     def unfinished(self) -> list[Move]:
         with self._store.writing() as session:
-            return Moves(session.connection).unfinished(self._account)
+            return session.moves.unfinished(self._account)
 
     def finish(self) -> None:
         """Find out what became of each move that an earlier run began."""
@@ -111,7 +110,7 @@ class Mover:
         moved = [each for each in begun if each in copies or each in set(gone) - set(unproven)]
         new_keys = new_keys | {move.key: key for move, key in copies.items()}
         with self._store.writing() as session:
-            Moves(session.connection).record(
+            session.moves.record(
                 each._replace(state="moved" if each in moved else "due") for each in begun
             )
             for each in moved:
@@ -121,7 +120,7 @@ class Mover:
 
     def _give_up(self, session: Session, moves: set[Move], source: Mailbox) -> None:
         """Wherever these turn up, a person has put them there."""
-        sightings = Sightings(session.connection)
+        sightings = session.sightings
         place = sightings.place(source.name, self._folders.role_of(source), self._account)
         copies = filter(None, (sightings.at(place.id, each.key) for each in moves))
         sightings.record(*(each._replace(is_unjudged=False) for each in copies))
@@ -161,7 +160,7 @@ class Mover:
         self, session: Session, move: Move, source: Mailbox, target: Mailbox, key: bytes
     ) -> None:
         """Move the sighting too, so that the next look takes it for nobody's decision."""
-        sightings = Sightings(session.connection)
+        sightings = session.sightings
         old, new = (
             sightings.place(each.name, self._folders.role_of(each), self._account)
             for each in (source, target)
@@ -173,12 +172,12 @@ class Mover:
             sightings.record(
                 copy._replace(place=new.id, key=key, role=role, flags=flags, is_unjudged=False)
             )
-            Waiting(session.connection).make_due(copy.digest)
+            session.waiting.make_due(copy.digest)
 
     def _save(self, moves: list[Move], state: State) -> list[Move]:
         moves = [each._replace(state=state) for each in moves]
         with self._store.writing() as session:
-            Moves(session.connection).record(moves)
+            session.moves.record(moves)
         return moves
 
 

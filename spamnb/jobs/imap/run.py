@@ -26,9 +26,8 @@ from spamnb.sources.imap.fetching import Fetcher
 from spamnb.sources.imap.layout import INBOX
 from spamnb.sources.imap.mailbox import DIGEST_KEYWORD, Progress, Server
 from spamnb.sources.imap.secret import secret_of
-from spamnb.store.accounts import Accounts, Standing
+from spamnb.store.accounts import Standing
 from spamnb.store.history import History
-from spamnb.store.moves import Moves
 from spamnb.store.store import Store
 
 _DAY_SECONDS = 24 * 3600
@@ -39,7 +38,7 @@ _HEAD_START_SECONDS = 5
 _FREE_REFUSALS, _FIRST_PAUSE_SECONDS = 3, 15 * 60
 
 
-class Job(NamedTuple):
+class Runner(NamedTuple):
     """One that `insists` tries a password again however often it has been refused."""
 
     store: Store
@@ -73,7 +72,7 @@ class Job(NamedTuple):
 
     def undo(self, accounts: Sequence[Account], days: float | None) -> Iterator[Report]:
         with self.store.writing() as session:
-            last_run = max(Moves(session.connection).last_run(each.name) for each in accounts)
+            last_run = max(session.moves.last_run(each.name) for each in accounts)
         since = last_run if days is None else time.time() - days * _DAY_SECONDS
         return self._on_each(accounts, lambda visit: visit.undo(since))
 
@@ -104,7 +103,7 @@ class Job(NamedTuple):
             raise
 
     def visit(self, account: Account, client: Client, work: Callable[[Visit], None]) -> Visit:
-        with self._turn(account):
+        with self._sole_use(account):
             standing, fetcher = self._standing(account), Fetcher(client)
             if not 0 <= time.time() - standing.spent_from < _DAY_SECONDS:
                 standing = standing._replace(spent=0, spent_from=time.time())
@@ -178,7 +177,7 @@ class Job(NamedTuple):
             report.set_exception(error)
 
     @contextmanager
-    def _turn(self, account: Account) -> Iterator[None]:
+    def _sole_use(self, account: Account) -> Iterator[None]:
         deadline = time.monotonic() + _TURN_SECONDS
         while time.monotonic() < deadline:
             with self.store.sole_run(account.name) as is_alone:
@@ -192,8 +191,8 @@ class Job(NamedTuple):
 
     def _standing(self, account: Account) -> Standing:
         with self.store.reading() as session:
-            return Accounts(session.connection).get(account.name)
+            return session.accounts.get(account.name)
 
     def _update(self, account: Account, **changes: object) -> None:
         with self.store.writing() as session:
-            Accounts(session.connection).update(account.name, **changes)
+            session.accounts.update(account.name, **changes)

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from spamnb.engine.classifier import Result
 from spamnb.engine.delivery import or_unsure
-from spamnb.engine.weighing import settle
+from spamnb.engine.weighing import fit_pending
 from spamnb.errors import StoreError
 from spamnb.jobs.follow.run import Run
 from spamnb.jobs.history import action_of_move
@@ -26,12 +26,11 @@ from spamnb.sources.imap.mailbox import Mailbox, split_key
 from spamnb.sources.reader import Mail
 from spamnb.store.history import History
 from spamnb.store.ledger import Origin
-from spamnb.store.moves import Move, Moves
+from spamnb.store.moves import Move
 from spamnb.store.session import Session
-from spamnb.store.sightings import Copy, Role, Sightings
+from spamnb.store.sightings import Copy, Role
 from spamnb.store.store import Store
 from spamnb.store.views import view_of
-from spamnb.store.waiting import Waiting
 
 _HINDRANCES = {
     "spam": "nothing is filtered, since no spam is learnt yet; move some to {junk}",
@@ -71,7 +70,7 @@ class Visit:
         if not self._learn(is_whole):
             return
         with self._store.reading() as session, view_of(session) as view:
-            held = len(Waiting(session.connection).due(self._account, time.time()))
+            held = len(session.waiting.due(self._account, time.time()))
             needs_held = held > view.totals.ham
         if needs_held:  # it is most of the good mail that there is
             self._settle(self._run.learn_held())
@@ -90,7 +89,7 @@ class Visit:
         if not self._learn(is_whole=True):
             return
         with self._store.writing() as session:
-            moves = Moves(session.connection).made_since(self._account, since)
+            moves = session.moves.made_since(self._account, since)
         for names in sorted({(each.target, each.folder) for each in moves}):
             source, inbox = map(self._folders.named, names)
             own = [each for each in moves if (each.target, each.folder) == names]
@@ -105,7 +104,7 @@ class Visit:
         for source in self._folders.every():
             role = self._folders.role_of(source)
             with self._store.writing() as session:
-                place, sightings = self._place(session, source), Sightings(session.connection)
+                place, sightings = self._place(session, source), session.sightings
                 copies = [it for key in labels for it in sightings.of(key, self._account)]
             for is_spam, target in ((True, self._folders.junk[0]), (False, self.inbox)):
                 misplaced = [
@@ -133,7 +132,7 @@ class Visit:
 
     def _settle(self, counted: list[bytes]) -> None:
         with _fitting:
-            settle(self._store, counted)
+            fit_pending(self._store, counted)
 
     def _conclude(self, is_whole: bool) -> None:
         report = self.report
@@ -145,7 +144,7 @@ class Visit:
 
     def _filter(self, inbox: Mailbox, run: float) -> None:
         with self._store.writing() as session:
-            sightings, moves = Sightings(session.connection), Moves(session.connection)
+            sightings, moves = session.sightings, session.moves
             new, left = split_unjudged(sightings, self._place(session, inbox))
             sightings.record(*(each._replace(is_unjudged=False) for each in left))
             stuck = {each.delivery for each in moves.unfinished(self._account)}
@@ -170,15 +169,15 @@ class Visit:
         inbox.kept.clear()
         if judged and not self._dry_run:
             with self._store.writing() as session:
-                Sightings(session.connection).record(*judged)
+                session.sightings.record(*judged)
                 _unlearn(session, [each for each in judged if each.mark == "spam"], "folder")
-                Moves(session.connection).drop_unsighted()
+                session.moves.drop_unsighted()
         self.report.moved += self._moved(to_move["spam"], inbox, self._folders.junk[0], run)
         self.report.unsure += self._moved(to_move["suspect"], inbox, self._folders.unsure, run)
 
     def _put_back(self, moves: list[Move], source: Mailbox, inbox: Mailbox) -> None:
         with self._store.writing() as session:
-            place, sightings = self._place(session, source), Sightings(session.connection)
+            place, sightings = self._place(session, source), session.sightings
             copies = {
                 copy: move
                 for move in moves
@@ -193,7 +192,7 @@ class Visit:
         self.report.put_back += self._moved(told, source, inbox, run=0)
         if not self._dry_run and not self._mover.errors:
             with self._store.writing() as session:
-                Moves(session.connection).record(each._replace(run=0) for each in moves)
+                session.moves.record(each._replace(run=0) for each in moves)
                 _unlearn(session, list(copies), "auto")
 
     def _moved(
@@ -213,7 +212,7 @@ class Visit:
 
     def _place(self, session: Session, mailbox: Mailbox) -> int:
         role = self._folders.role_of(mailbox)
-        return Sightings(session.connection).place(mailbox.name, role, self._account).id
+        return session.sightings.place(mailbox.name, role, self._account).id
 
 
 def _mails(copies: list[Copy], mailbox: Mailbox) -> Iterator[tuple[Copy, Mail]]:

@@ -8,7 +8,7 @@ from threading import Event, Thread
 
 from spamnb.account import Account
 from spamnb.jobs.imap.report import Report
-from spamnb.jobs.imap.run import Job
+from spamnb.jobs.imap.run import Runner
 from spamnb.sources.imap.mailbox import Mailbox
 
 # IDLE reports on the inbox alone, so the other folders are looked at this often.
@@ -19,11 +19,11 @@ _LONGEST_PAUSE_SECONDS = 300
 _STOP_SECONDS = 5
 
 
-def watch(job: Job, accounts: Sequence[Account]) -> Iterator[Report]:
+def keep_watching(runner: Runner, accounts: Sequence[Account]) -> Iterator[Report]:
     reports: SimpleQueue[Report] = SimpleQueue()
     stop = Event()
     threads = [
-        Thread(target=_keep_watching, args=(job, account, reports, stop), daemon=True)
+        Thread(target=_watch_one, args=(runner, account, reports, stop), daemon=True)
         for account in accounts
     ]
     try:
@@ -38,23 +38,23 @@ def watch(job: Job, accounts: Sequence[Account]) -> Iterator[Report]:
             thread.join(max(0, end - time.monotonic()))
 
 
-def _keep_watching(job: Job, account: Account, reports: SimpleQueue[Report], stop: Event) -> None:
+def _watch_one(runner: Runner, account: Account, reports: SimpleQueue[Report], stop: Event) -> None:
     pause = 0.0
     while not stop.wait(pause):
         pause = min(max(2 * pause, _POLL_SECONDS), _LONGEST_PAUSE_SECONDS)
         try:
-            with job.logged_in(account) as client:
+            with runner.logged_in(account) as client:
                 next_round = 0.0
                 while not stop.is_set():
                     if is_whole := time.monotonic() >= next_round:
                         next_round = time.monotonic() + _ROUND_SECONDS
-                    work = partial(job.filter_one, run=time.time(), is_whole=is_whole)
-                    visit = job.visit(account, client, work)
+                    work = partial(runner.filter_one, run=time.time(), is_whole=is_whole)
+                    visit = runner.visit(account, client, work)
                     reports.put(visit.report)
                     _wait_for_mail(visit.inbox, next_round, stop)
                     pause = _POLL_SECONDS / 2
         except Exception as error:
-            reports.put(job.failure(account, error))
+            reports.put(runner.failure(account, error))
 
 
 def _wait_for_mail(inbox: Mailbox, end: float, stop: Event) -> None:

@@ -43,12 +43,13 @@ def side_by_side(*charts: str) -> str:
 
 def table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = ["".join(_tag("th", name) for name in names)] if names else []
-    for cells in rows:
-        texts = list(map(str, cells))
-        lines.append(
-            "".join(_tag("td", t, ' class="long"' * (len(t) > _LONG_CHARS)) for t in texts)
-        )
+    lines += ("".join(map(_cell, cells)) for cells in rows)
     return f"<div><table><tr>{'<tr>'.join(lines)}</table></div>"
+
+
+def _cell(value: object) -> str:
+    text = str(value)
+    return _tag("td", text, ' class="long"' if len(text) > _LONG_CHARS else "")
 
 
 def _tag(name: str, text: str, attributes: str = "") -> str:

@@ -10,10 +10,9 @@ from spamnb.model.fitting import Fitter
 from spamnb.model.probability import logit, normalise
 from spamnb.settings import Settings
 from spamnb.store.history import Delivery, History
-from spamnb.store.sightings import Role, Sightings
+from spamnb.store.sightings import Role
 from spamnb.store.store import Store
 from spamnb.store.views import View, view_of
-from spamnb.store.waiting import Waiting
 
 _DAYS = 30
 _MOST_LOOKED_AT = 2000
@@ -72,12 +71,12 @@ class _Chooser:
         if entry:
             words = self._view.counts_of(entry.word_ids)
             log_odds = self._fitter.left_out_log_odds(words, entry.is_spam, entry.weight)
-        elif waiting := Waiting(session.connection).get(digest):
+        elif waiting := session.waiting.get(digest):
             (result,) = self._classifier.classify(self._view, [Reading(set(waiting.words))])
             log_odds = result.log_odds
         else:
             log_odds = logit(delivery.probability if delivery else 0.5)
-        roles = Sightings(session.connection).roles(digest)
+        roles = session.sightings.roles(digest)
         is_deleted = roles == {Role.TRASH}
         log_odds += _HABIT_LOG_ODDS * (is_deleted - (Role.HAM in roles))
         spam = normalise((min(max(log_odds, -50), 50), 0))[0]

@@ -12,7 +12,7 @@ from spamnb.settings import Settings
 from spamnb.sources.pipeline import map_mail
 from spamnb.sources.reader import Mail
 from spamnb.sources.source import Source
-from spamnb.store.sightings import Role, Sightings
+from spamnb.store.sightings import Role
 from spamnb.store.store import Store
 
 
@@ -29,7 +29,7 @@ def find_locally(
 ) -> dict[bytes, Found]:
     """First where `retrain` last saw them, and then among the mail that it hasn't seen."""
     with store.writing() as session:
-        sightings = Sightings(session.connection)
+        sightings = session.sightings
         mailboxes = followed_before(sightings)
         if settings.spam or settings.ham:
             mailboxes += mailboxes_of(settings, Summary())[0]

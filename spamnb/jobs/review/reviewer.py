@@ -7,7 +7,7 @@ from spamnb.account import Account
 from spamnb.engine.classifier import Explanation
 from spamnb.engine.inputs import digest_of, means_spam
 from spamnb.errors import MailboxError
-from spamnb.jobs.imap.run import Job
+from spamnb.jobs.imap.run import Runner
 from spamnb.jobs.imap.visit import Judge
 from spamnb.jobs.review.choosing import candidates
 from spamnb.jobs.review.finding import Found, find_locally
@@ -25,7 +25,7 @@ class Pupil(Judge, Protocol):
 class Reviewer:
     def __init__(self, store: Store, history: History, pupil: Pupil) -> None:
         self._store, self._history, self._pupil = store, history, pupil
-        self._settings, self._imap = pupil.settings, Job(store, pupil, history, insists=True)
+        self._settings, self._imap = pupil.settings, Runner(store, pupil, history, insists=True)
 
     def questions(self) -> Iterator[Question]:
         with self._store.writing():  # which brings an older store up to date
