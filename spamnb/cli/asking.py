@@ -7,7 +7,10 @@ import click
 
 
 class Asker:
-    """With --yes it takes each suggestion, and where there is none, names the option to give."""
+    """Asks setup's questions.
+
+    With --yes it takes each suggestion, and where there is none, names the option to give.
+    """
 
     def __init__(self, answers: dict[str, Any]) -> None:
         self.answers, self.is_scripted = answers, answers["yes"]

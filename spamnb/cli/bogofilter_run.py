@@ -37,7 +37,10 @@ class Switches(NamedTuple):
     syslog: bool
 
     def path_groups(self) -> Iterator[list[str]]:
-        """Paths on stdin come one at a time: Claws Mail waits for each answer."""
+        """The paths to read, in groups.
+
+        Those on stdin come singly: Claws Mail waits for each answer.
+        """
         if self.paths_on_stdin:
             lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer)
             return ([line] for line in lines if line)
@@ -96,7 +99,7 @@ def score(spamnb: Filter, switches: Switches, learn: str | None, forget: str | N
 
 
 def pass_unscored(switches: Switches) -> None:
-    """With -p the mail comes out whatever has gone wrong, since some callers ignore the status."""
+    """With -p, pass the mail on whatever has gone wrong, since some callers ignore the status."""
     if switches.passthrough and (switches.input_file or switches.paths_given or not os.isatty(0)):
         _each_message(switches, lambda _: _UNSCORED)
 

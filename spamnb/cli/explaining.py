@@ -80,7 +80,10 @@ def _told(result: Result | Delivered) -> str:
 
 
 def _evidence_lines(parts: Explanation, sums: dict[str, float], top: int) -> list[str]:
-    """The first column adds up. A group's strongest words are indented under it."""
+    """The lines of the table of evidence.
+
+    The first column adds up. A group's strongest words are indented under it.
+    """
     lines = ["log-odds  (above zero speaks for spam)"]
     for group, total in sorted(sums.items(), key=lambda pair: -abs(pair[1])):
         if count := sum(group_of(each.word) == group for each in parts.words):

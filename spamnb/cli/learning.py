@@ -30,7 +30,7 @@ _attached_option = click.option(
 
 
 class _Train(click.Command):
-    """Beside --id, --spam and --ham take no path."""
+    """The `train` command, whose --spam and --ham take no path beside --id."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if any(each.partition("=")[0] == "--id" for each in args):
@@ -177,7 +177,7 @@ def forget_command(paths: tuple[str, ...], attached: bool, **options: Any) -> in
 def _learn_texts(
     spamnb: Filter, given: Input, paths: dict[str, tuple[str, ...]], force: bool
 ) -> Summary:
-    """As with mail, a few texts that are named one by one are corrections."""
+    """Learn plain texts. As with mail, a few that are named one by one are corrections."""
     if not (named := paths["ham"] + paths["spam"]):
         raise click.UsageError("--text needs --spam or --ham")
     texts = ((text, label) for label in paths for _, text in given.texts(paths[label]))

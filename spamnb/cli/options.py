@@ -70,7 +70,7 @@ folder_options = together(
 
 
 def refuse_repeats(command: click.Command, context: click.Context, arguments: list[str]) -> None:
-    """click keeps only the last value of an option that takes one, and says nothing."""
+    """Refuse a repeat of an option that takes one value: click would silently keep the last."""
     single = [
         each
         for each in command.params
@@ -98,7 +98,7 @@ def open_filter(options: dict[str, Any]) -> Filter:
 
 
 def chosen_options(options: dict[str, Any]) -> dict[str, Any]:
-    """A command's own, with those that stood before its name."""
+    """A command's own options, with those that stood before its name."""
     before = click.get_current_context().obj
     given = {key: value for key, value in options.items() if value is not None}
     for key in given.keys() & before.keys():

@@ -24,7 +24,10 @@ _SCORING_SECONDS = 4
 
 
 def pass_through(settings: Callable[[], dict[str, Any]], spam_headers: bool) -> None:
-    """The settings are asked for late, since even a fault in them mustn't hold the message up."""
+    """Pass the message from stdin to stdout, with its verdict.
+
+    The settings are asked for late, since even a fault in them mustn't hold the message up.
+    """
     opened: list[Filter] = []
 
     def classify(message: Parsed) -> Result:

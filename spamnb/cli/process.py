@@ -26,9 +26,10 @@ def tune_process() -> None:
 
 
 def fail_if_a_library_exits() -> None:
-    """Short of memory, the BLAS that numpy loads ends the process with status 1, which means ham.
+    """Make a library's call of exit() end the process with the status for an error.
 
-    Call this only where the process ends through `finish`, which passes such handlers by.
+    Short of memory, the BLAS that numpy loads ends the process with status 1, which means ham. Call
+    this only where the process ends through `finish`, which passes such handlers by.
     """
     with suppress(ImportError, OSError, AttributeError):
         import ctypes

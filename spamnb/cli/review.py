@@ -52,7 +52,7 @@ def review_command(count: int, **options: Any) -> None:
 
 
 def _ask(questions: Iterator[Question], count: int, answers: _Answers) -> None:
-    """Nothing is acted on until the end, so undoing leaves no trace."""
+    """Ask the questions. Nothing is acted on until the end, so undoing leaves no trace."""
     again: list[Question] = []
     while True:
         given = sum(label is not None for _, label in answers)

@@ -29,7 +29,10 @@ _DIGEST_DAYS = 7
 def set_up_provider(
     asker: Asker, address: str, file: ConfigFile, options: dict[str, Any], command: list[str]
 ) -> int:
-    """Nothing is saved before the login has worked, and nothing moved before it has been shown."""
+    """Set up an account at a mail provider.
+
+    Nothing is saved before the login has worked, and nothing moved before it has been shown.
+    """
     answers, folder = asker.answers, os.path.dirname(file.path)
     host = _host(asker, address, file.account(address).get("host"))
     before = file.account(address, host)
@@ -83,7 +86,7 @@ def _host(asker: Asker, address: str, saved: str | None) -> str:
 
 
 def _password(asker: Asker, values: dict[str, Any]) -> str | None:
-    """None if a setting, which this may add to `values`, says where it is."""
+    """The password, or None if a setting, which this may add to `values`, says where it is."""
     answers, provider = asker.answers, providers.provider_at(values["host"])
     given = {key: answers[key] for key in ("password_command", "token_command") if answers[key]}
     if given:
@@ -132,7 +135,7 @@ def _correct_roles(asker: Asker, roles: FolderRoles) -> None:
 
 
 def _extras(asker: Asker, before: dict[str, Any]) -> dict[str, Any]:
-    """A second run suggests what was chosen the first time."""
+    """Ask about the Unsure folder and the digest. A second run suggests the earlier choices."""
     question = "File doubtful mail in a folder called Unsure? That keeps out much more spam"
     has_unsure = asker.agrees("unsure", question, "unsure" in before or not before)
     days = asker.answers["digest_days"]
@@ -148,7 +151,7 @@ def _extras(asker: Asker, before: dict[str, Any]) -> dict[str, Any]:
 
 
 def _first_run(asker: Asker, spamnb: Filter) -> bool | None:
-    """Whether mail may be moved, or None after a failure."""
+    """Show a dry run, and return whether mail may be moved, or None after a failure."""
     progress = show_progress if sys.stderr.isatty() else None
     (report,) = spamnb.imap(dry_run=True, progress=progress, insist=True)
     may_move = False

@@ -41,7 +41,10 @@ text_and_table_options = together(_text, _table, _encoding)
 
 
 class Input:
-    """Takes these options out of a command's own. `others` is what can't go with a table."""
+    """The options for texts and tables, taken out of a command's own.
+
+    `others` is what can't go with a table.
+    """
 
     def __init__(self, options: dict[str, Any], others: object = None) -> None:
         self.is_text, self._encoding = options.pop("text", False), options.pop("encoding", None)
@@ -67,7 +70,7 @@ class Input:
         return self._text(path) if self.is_text else only_message(path).data
 
     def texts(self, paths: Iterable[str]) -> Iterator[tuple[str, Text]]:
-        """Each file, and each file in a folder."""
+        """The path and text of each file, and of each file in a folder."""
         require_paths(paths := list(paths))
         for path in paths:
             files = [path]

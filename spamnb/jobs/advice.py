@@ -40,7 +40,10 @@ def too_little(view: View, habit: Habit) -> list[str]:
 
 
 def ham_from_elsewhere(view: View, habit: Habit = Habit.TRAIN) -> list[str]:
-    """Then this mailbox's own address and servers are known only from spam."""
+    """Warn if the ham seems to come from another mailbox.
+
+    This mailbox's own address and servers are then known only from spam.
+    """
     for session in filter(None, (view.top, view.under)):
         if found := session.words.commonest_in_spam("to:", "@"):
             ((word, (spam, ham, _)),) = view.lookup([found])

@@ -19,7 +19,7 @@ from spamnb.store.store import Store
 def site_history(
     settings: Settings, days: float | None, verdict: str | None, search: str | None
 ) -> Iterator[Delivered]:
-    """Newest first. What couldn't be read is named in an error at the end."""
+    """Everybody's history, newest first. An error at the end names what couldn't be read."""
     failures = []
 
     def of_one(own: Settings) -> Iterator[Delivered]:
@@ -64,7 +64,7 @@ def site_status(settings: Settings, shared: Store) -> Status:
 
 
 def _people(settings: Settings) -> list[Settings]:
-    """Those who have a store or a history."""
+    """The settings of each person who has a store or a history."""
     if settings.user is not None or settings.db == IN_MEMORY:
         raise SettingsError("--all-users needs the shared store, and so doesn't go with --user")
     files = os.listdir(settings.users) if os.path.lexists(settings.users) else []

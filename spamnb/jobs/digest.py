@@ -33,7 +33,7 @@ def digest(
     days: float,
     for_imap: bool = False,
 ) -> bytes:
-    """`entries` are those of the last so many `days`."""
+    """The digest as a message, from the `entries` of the last so many `days`."""
     message = EmailMessage(SMTP if for_imap else default)
     verdicts = Counter(each.verdict for each in entries)
     doubtful = [it for it in most_likely_good(entries) if it.probability < _CERTAIN][:_LISTED]
@@ -76,7 +76,7 @@ def own_address(settings: Settings) -> str:
 
 
 def _inert(text: str) -> str:
-    """Mail programs make a link of anything that looks like an address."""
+    """Break up anything that looks like an address, or mail programs would make a link of it."""
     text = _LINK.sub("(link)", printable(text)).replace("@", " at ")
     return re.sub(r"(?<=\S):(?=\S)", ": ", re.sub(r"[.。．｡](?=\w)", "[.]", text))
 

@@ -14,7 +14,10 @@ VERDICTS = ("spam", "ham", "unsure")
 
 
 class Delivered(NamedTuple):
-    """`time` is in Unix seconds. `correction` is a label given since, against the verdict."""
+    """One entry of the history.
+
+    `time` is in Unix seconds. `correction` is a label given since, against the verdict.
+    """
 
     time: float
     sender: str
@@ -32,7 +35,10 @@ class Delivered(NamedTuple):
 
     @property
     def is_filed_away(self) -> bool:
-        """And not corrected. Only `imap` knows where mail went; a recipe files what is Spam."""
+        """Whether it was filed away and not corrected.
+
+        Only `imap` knows where mail went; a recipe files what is Spam.
+        """
         was_moved = (self.action or "").startswith(_MOVED)
         return not self.correction and (was_moved or (self.verdict == "spam" and not self.account))
 

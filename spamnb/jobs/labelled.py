@@ -55,7 +55,7 @@ class Prepared(NamedTuple):
         return self.reading._replace(features=self.words, digest=lambda: self.digest)
 
     def unpacked(self) -> "Prepared":
-        """Free of the lexicon that it shares with other messages."""
+        """A copy that is free of the lexicon that this one shares with other messages."""
         reading = self.reading and self.reading._replace(frame=list(self.reading.frame))
         return self._replace(words=list(self.words), reading=reading)
 
@@ -94,7 +94,7 @@ def trace_of(message: Message) -> int:
 
 
 def prepared(mail: Mail, message: Message, lexicon: Lexicon, in_full: bool = False) -> Prepared:
-    """`in_full` adds what it takes to score the message."""
+    """Make a message ready to learn. `in_full` adds what it takes to score it."""
     reading, mark, rest = read(message), delivery_mark(mail.message), None
     trace = trace_of(message)
     if in_full:

@@ -12,7 +12,7 @@ from spamnb.store.views import view_of
 def change_list(
     store: Store, settings: Settings, is_blocked: bool, senders: Sequence[str], remove: bool
 ) -> list[str]:
-    """Returns the list as it then stands."""
+    """Add senders to a list or take them off, and return the list as it then stands."""
     name = "block" if is_blocked else "allow"
     entries = getattr(settings.changed(**{name: senders}), name)
     if remove:

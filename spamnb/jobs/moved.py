@@ -12,7 +12,10 @@ _ROLES = {None: Role.HAM, "not junk": Role.HAM, "junk": Role.SPAM, "unsure": Rol
 
 
 def label_for_move(store: Store, mail: Parsed, to: str, source: str | None) -> str | None:
-    """Without a `source`, mail that was called or learnt as spam is taken to come from Junk."""
+    """The label that a move teaches, if any.
+
+    Without a `source`, mail that was called or learnt as spam is taken to come from Junk.
+    """
     target = _ROLES.get(role_of_folder(to), Role.TRASH)
     if source is not None:
         origin = _ROLES.get(role_of_folder(source), Role.TRASH)

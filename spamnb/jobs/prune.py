@@ -29,7 +29,10 @@ def prune(store: Store, settings: Settings, dry_run: bool) -> dict[str, int]:
 
 
 def drop_oldest(store: Store, settings: Settings, dry_run: bool = False) -> Counter[str]:
-    """Their words are erased, and later mail takes the space. No learner waits for long."""
+    """Drop the oldest messages.
+
+    Their words are erased, and later mail takes the space. No learner waits for long.
+    """
     with store.snapshot() as session:
         doomed = {
             label: _oldest(session.ledger.arrivals(label == "spam"), settings)

@@ -25,7 +25,7 @@ def learn_sent(store: Store, paths: Sequence[str], summary: Summary) -> None:
 
 
 def follow_sent(store: Store, source: Source, summary: Summary, account: str = "") -> None:
-    """Likewise, reading only what is new."""
+    """Learn whom a person writes to from a mailbox of sent mail, reading only what is new."""
     with store.writing() as session:
         sightings = session.sightings
         place = sightings.place(source.name, Role.SENT, account)
@@ -43,7 +43,10 @@ def follow_sent(store: Store, source: Source, summary: Summary, account: str = "
 
 
 def learn_recipients(store: Store, message: Message, recipients: Iterable[str]) -> int:
-    """From mail on its way out, whose envelope knows of blind copies. Says how many were new."""
+    """Learn the addresses of outgoing mail, and say how many were new.
+
+    Its envelope knows of blind copies.
+    """
     addresses = [(address, True) for address, is_own in _addresses_in(message) if is_own]
     if _is_written(message):
         found = (address for each in recipients for _, address in mailboxes(f"<{each}>"))

@@ -28,7 +28,10 @@ _RISE = 1.5
 
 
 class Status(NamedTuple):
-    """`spam` and `ham` count what is learnt. `doubtful` is what in Junk is most likely good."""
+    """How the filter is doing.
+
+    `spam` and `ham` count what is learnt. `doubtful` is what in Junk is most likely good.
+    """
 
     spam: int
     ham: int
@@ -74,7 +77,7 @@ def status(
     habit: Habit | None = None,
     is_brief: bool = False,
 ) -> Status:
-    """One that `is_brief` has only the problems that show in the history."""
+    """The filter's status. One that `is_brief` has only the problems that show in the history."""
     with store.snapshot() as session, view_of(session) as view:
         totals = view.totals
         last_run = session.sightings.last_run()
@@ -104,7 +107,7 @@ def _problems(
 
 
 def most_likely_good(entries: Iterable[Delivered]) -> list[Delivered]:
-    """Of what was filed away by its score."""
+    """The mail most likely to be good, of what was filed away by its score."""
     filed = (each for each in entries if each.is_filed_away and not each.reason)
     return nsmallest(_DOUBTFUL_LISTED, filed, key=lambda each: each.probability)
 
@@ -159,7 +162,7 @@ class _Tallies:
             yield each
 
     def weeks(self) -> list[Week]:
-        """Oldest first, with any quiet weeks between."""
+        """The weeks' counts, oldest first, with any quiet weeks between."""
         first, last = min(self._weeks, default=date.max), max(self._weeks, default=date.min)
         starts = (first + timedelta(days) for days in range(0, (last - first).days + 1, 7))
         return [Week(day, **self._weeks[day]) for day in starts]

@@ -22,8 +22,9 @@ _MEANINGS = {
 
 
 class Summary:
-    """`conflicts` are messages found under both labels; `waiting` is mail `retrain` holds back.
+    """What a training run did.
 
+    `conflicts` are messages found under both labels; `waiting` is mail `retrain` holds back.
     `outcomes` counts each label's messages as new, known or relabelled. `missing` lists the labels
     of which the store still has none.
     """

@@ -9,7 +9,10 @@ PERSON_COLUMNS = ("User", "Taught spam", "Taught ham", *_COUNTS)
 
 
 class Week(NamedTuple):
-    """From a Monday on. `missed` was later taught as spam, and `misfiled` as ham after Spam."""
+    """One week's verdicts and corrections.
+
+    It starts on a Monday. `missed` was later taught as spam, and `misfiled` as ham after Spam.
+    """
 
     start: date
     spam: int = 0
@@ -26,7 +29,7 @@ class Week(NamedTuple):
 
 
 class Person(NamedTuple):
-    """What they have taught, and the counts of a `Week` for all of their history."""
+    """What one person has taught, and the counts of a `Week` for all of their history."""
 
     user: str
     learnt_spam: int

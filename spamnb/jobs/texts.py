@@ -42,7 +42,7 @@ def learn_tables(store: Store, tables: list[Table], force: bool) -> Summary:
 
 
 def _learn_rows(store: Store, rows: Iterable[Row], force: bool) -> Summary:
-    """Every row is read first, so that a bad one leaves nothing learnt."""
+    """Learn labelled rows. All are read first, so that a bad one leaves nothing learnt."""
     summary = Summary()
     with TemporaryFile() as ham, TemporaryFile() as spam:
         count = 0

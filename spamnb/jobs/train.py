@@ -111,7 +111,10 @@ def dismiss(store: Store, digests: Iterable[bytes], decided: float, is_spam: boo
 def _from_folder(
     session: Session, item: Prepared, is_spam: bool, now: float, force: bool, summary: Summary
 ) -> Lesson | None:
-    """Naming a folder overrules what another folder said, but not what a person did."""
+    """The lesson, if any, that a message gives by lying in a named folder.
+
+    Naming a folder overrules what another folder said, but not what a person did.
+    """
     flags, lesson = item.mail.flags, item.lesson(is_spam, "folder", now)
     if force:
         return lesson

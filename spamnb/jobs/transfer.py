@@ -72,7 +72,7 @@ def can_export(store: Store) -> bool:
 
 
 def import_model(store: Store, source: TextIO, replace: bool) -> None:
-    """The store changes only once the whole text has been read and found sound."""
+    """Import an export. The store changes only once all the text has been read and found sound."""
     _refuse_to_overwrite(store, replace)
     with draft_store(store) as draft:
         reader = _Reader(version := _format_of(source))

@@ -99,7 +99,7 @@ def raise_any(failures: list[str]) -> None:
 
 
 def _hand_over(store: Store, settings: Settings) -> None:
-    """What root restores belongs to whoever owns the stores' folder, or nobody could train it."""
+    """Give what root restores to whoever owns the stores' folder, or nobody could train it."""
     if isinstance(store, ScratchStore):
         return
     folder = os.path.dirname(store.path)
@@ -134,7 +134,7 @@ def _on_each(
 
 
 def _attempt(job: Callable[[Store], object], store: Store) -> Iterator[str]:
-    """One bad store doesn't stop the others."""
+    """Run the job and yield any failure, so that one bad store doesn't stop the others."""
     try:
         job(store)
     except (StoreError, OSError) as error:

@@ -13,7 +13,7 @@ _TARGET = re.compile(r'"[^"]*+"|[^\s,]++')
 
 
 class Aliases:
-    """Read again when a file has changed. If that fails, what was read before holds."""
+    """The alias files, read again when one changes. If that fails, what was read before holds."""
 
     def __init__(self, paths: Sequence[str]) -> None:
         self._paths = paths
@@ -23,7 +23,7 @@ class Aliases:
             raise SettingsError(f"aliases: {describe(error)}") from error
 
     def table(self) -> dict[str, list[str]]:
-        """From each name, address or @domain to its targets, all in lower case."""
+        """The targets of each name, address or @domain, all in lower case."""
         try:
             if (versions := self._look()) != self._versions:
                 self._versions, self._table = versions, self._read()

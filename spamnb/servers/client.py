@@ -19,7 +19,7 @@ _PIECES_PER_TURN = 64
 
 
 class Client:
-    """Raises TimeoutError when the other side is too slow."""
+    """One client's connection. It raises TimeoutError when the other side is too slow."""
 
     def __init__(self, connection: socket.socket, idle_seconds: float) -> None:
         connection.setblocking(False)
@@ -61,7 +61,10 @@ class Client:
             await self._send(gathered)
 
     async def hang_up(self, linger_seconds: float) -> None:
-        """Closing with input unread resets the connection, and the client may lose the reply."""
+        """Stop sending, and read off what the client still sends.
+
+        Closing with input unread resets the connection, and the client may lose the reply.
+        """
         self._deadline = time.monotonic() + linger_seconds
         with suppress(OSError):
             self.socket.shutdown(socket.SHUT_WR)
@@ -80,7 +83,7 @@ class Client:
             return await waiting
 
     async def _give_way(self) -> None:
-        """A fast client never has to be waited for, and would keep the others out."""
+        """Give others a turn. A fast client never has to be waited for, and would keep them out."""
         self._pieces += 1
         if not self._pieces % _PIECES_PER_TURN:
             await asyncio.sleep(0)
@@ -99,7 +102,7 @@ class Spool:
             self.size, data = self.size + written, data[written:]
 
     def pieces(self, start: int = 0, end: int | None = None) -> Iterator[bytes]:
-        """Nothing more can be written afterwards."""
+        """Read the bytes back in pieces. Nothing more can be written afterwards."""
         self._file.seek(start)
         left = (self.size if end is None else end) - start
         while piece := self._file.read(min(left, PIECE_BYTES)):

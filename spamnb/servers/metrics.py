@@ -17,7 +17,7 @@ _HEAD_BYTES = 16 << 10
 
 
 class Metrics(Tally):
-    """Also the service that answers a scrape. Workers keep their counts in `folder`."""
+    """A tally for Prometheus that also answers scrapes. Workers keep their counts in `folder`."""
 
     def __init__(self, store: str, folder: str) -> None:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # the library reads it on import

@@ -69,7 +69,7 @@ class _Mail:
             self.recipients.write(line)
 
     def parcel(self, trace: bytes, most_bytes: int = limits.MESSAGE_BYTES) -> Parcel:
-        """`trace` goes on top."""
+        """The message as a parcel, with `trace` on top."""
         size = min(self.spool.size, most_bytes)
         return Parcel(
             lambda: chain([trace], self.spool.pieces(0, size)),
@@ -90,7 +90,10 @@ class Milter(NamedTuple):
     tally: Tally
 
     async def attend(self, client: Client) -> None:
-        """On any failure the connection closes, and the mail server's default action applies."""
+        """Serve one connection of the mail server.
+
+        On any failure the connection closes, and the mail server's default action applies.
+        """
         session = _Session(self, client)
         try:
             await session.run()
@@ -174,7 +177,10 @@ class _Session:
             self.mail.leaves_the_site = True
 
     def _is_submission(self) -> bool:
-        """Postfix's master.cf gives its submission ports that name."""
+        """Whether the client has logged in, or has come to a port called ORIGINATING.
+
+        Postfix's master.cf gives its submission ports that name.
+        """
         has_logged_in = self._macros.get("auth_authen") or self._macros.get("auth_type")
         return bool(has_logged_in) or self._macros.get("daemon_name") == "ORIGINATING"
 

@@ -51,16 +51,16 @@ class Terms(NamedTuple):
         return b"" if self.steps & _UNANSWERED.get(command, 0) else _packet(b"c")
 
     def removal(self, name: str, occurrence: int) -> bytes:
-        return _header(b"m", occurrence, name, "") * bool(self.actions & _MAY_CHANGE_HEADERS)
+        return _header(b"m", occurrence, name, "") if self.actions & _MAY_CHANGE_HEADERS else b""
 
     def insertion(self, name: str, value: str) -> bytes:
-        """At the very top, above the mail server's own Received line."""
+        """The packet that puts a header at the very top, above the mail server's Received line."""
         value = f" {value}" if self.keeps_spaces else value
-        return _header(b"i", 0, name, value) * bool(self.actions & _MAY_ADD_HEADERS)
+        return _header(b"i", 0, name, value) if self.actions & _MAY_ADD_HEADERS else b""
 
 
 class Packets:
-    """A packet is taken in pieces, or each connection could hold a megabyte."""
+    """Reads packets in pieces, or each connection could hold a megabyte."""
 
     def __init__(self, client: Client) -> None:
         self._client, self._buffer = client, bytearray()

@@ -7,9 +7,10 @@ Pieces = Callable[[], Iterable[bytes]]
 
 
 class Parcel(NamedTuple):
-    """It is for a `user`, or else for the envelope's recipients, which are listed one to a line.
+    """A message that waits in a server.
 
-    For mail that is being sent, `user` is the login and `sender` the envelope's.
+    It is for a `user`, or else for the envelope's recipients, which are listed one to a line. For
+    mail that is being sent, `user` is the login and `sender` the envelope's.
     """
 
     pieces: Pieces

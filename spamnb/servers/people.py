@@ -20,7 +20,10 @@ UNDECIDED = unsure(Rule.RECIPIENTS_DIFFER)
 
 
 class Verdicts(NamedTuple):
-    """By person, unless there were too many. A stand-in comes from a follower's own stores."""
+    """A message's verdicts by person, unless there were too many.
+
+    A stand-in comes from a follower's own stores.
+    """
 
     results: dict[str, Result]
     is_everyone: bool = True
@@ -42,14 +45,14 @@ class People:
         return is_long or len(self._names(parcel)) > _FEW_PEOPLE
 
     async def from_primary(self, parcel: Parcel) -> Verdicts | None:
-        """Personal stores are there. Without any results, it is away."""
+        """Ask the primary, which has the personal stores. Without any results, it is away."""
         if not self._primary or parcel.user == SHARED:
             return None
         answer = await self._primary.verdicts(parcel, is_slow=self.are_many(parcel))
         return Verdicts(*answer) if answer else Verdicts({}, is_stand_in=True)
 
     def verdicts(self, parcel: Parcel, mail: Parsed, known: Verdicts | None = None) -> Verdicts:
-        """What isn't `known` from the primary is worked out from this host's stores."""
+        """Each person's verdict: as `known` from the primary, or else from this host's stores."""
         if known and known.results:
             return known
         names = self._names(parcel)

@@ -21,7 +21,7 @@ _REPLY_BYTES = 4 << 20
 
 
 class Primary:
-    """`address` is HOST:PORT or a socket's path."""
+    """The primary, as a follower reaches it. `address` is HOST:PORT or a socket's path."""
 
     def __init__(self, address: str) -> None:
         host, _, port = address.rpartition(":")
@@ -31,7 +31,7 @@ class Primary:
         self._away_until: float | None = None
 
     async def reply_to(self, request: Request) -> bytes:
-        """The primary's own, so that no lesson is acknowledged before it has been stored."""
+        """The primary's own reply to a lesson, so that none is acknowledged before it is stored."""
         headers = request.headers | {"content-length": str(request.body.size)}
         if not (reply := await self._ask("TELL", headers, request.body.pieces(), _LESSON_SECONDS)):
             raise RequestError("EX_TEMPFAIL", "the primary is away; teach this again later")
@@ -40,7 +40,7 @@ class Primary:
     async def verdicts(
         self, parcel: Parcel, is_slow: bool
     ) -> tuple[dict[str, Result], bool] | None:
-        """By person, and whether those are all. None if the primary is away."""
+        """The primary's verdicts by person, and whether those are all. None if it is away."""
         was_away = self._away_until is not None
         if self._away_until is not None:
             if time.monotonic() < self._away_until:
@@ -72,7 +72,7 @@ class Primary:
     async def _ask(
         self, verb: str, headers: Mapping[str, object], body: Iterable[bytes], seconds: float
     ) -> bytes:
-        """Its reply, or nothing."""
+        """Send the primary a request, and return its reply, or nothing."""
         head = "".join(f"{name.capitalize()}: {value}\r\n" for name, value in headers.items())
         try:
             async with asyncio.timeout(min(seconds, _CONNECT_SECONDS)):

@@ -31,7 +31,7 @@ class Filters:
         self._large, self._lessons = Lane(), Lane()
 
     def for_user(self, user: str) -> Filter:
-        """One that is no longer kept closes when its last request is done."""
+        """A user's filter. One that is no longer kept closes when its last request is done."""
         if not self.per_user or user == SHARED:
             return self.shared
         with self._lock:
@@ -64,5 +64,8 @@ def gathered(pieces: Iterable[bytes]) -> Parsed:
 
 
 def kept(mail: Parsed, may_wait: bool) -> Parsed:
-    """To record after the reply. If that `may_wait` for the client, a large one is let go."""
+    """What is kept of a message, to record after the reply.
+
+    If the reply `may_wait` for the client, a large one is let go.
+    """
     return mail.lightened() if len(mail.data) > (_KEPT_BYTES if may_wait else LARGE_BYTES) else mail

@@ -19,7 +19,10 @@ class Site:
         self._settings, self._aliases = settings, Aliases(settings.aliases)
 
     def people(self, recipients: Iterable[str]) -> list[str]:
-        """The names of their stores. The shared one stands for a program, a file or a list."""
+        """The names of the recipients' stores.
+
+        The shared one stands for a program, file or list.
+        """
         aliases, found = self._aliases.table(), list[str]()
         seen = set(waiting := deque(each.lower().removesuffix(".") for each in recipients))
         while waiting:
@@ -38,7 +41,7 @@ class Site:
         return list(dict.fromkeys(found))
 
     def store_of(self, user: str) -> str:
-        """A client's user is taken as written, unless mail for them goes to some other store."""
+        """The store for a client's user: as written, unless their mail goes to some other store."""
         if user == SHARED or not is_user_name(user) or self._has_store(user):
             return user
         if "@" not in user:
@@ -57,7 +60,7 @@ class Site:
         return name if name and self._has_store(name) else self.store_of(self._person(login))
 
     def _targets(self, recipient: str, aliases: dict[str, list[str]]) -> list[str]:
-        """In Postfix's order: the address, the account, and then the whole domain."""
+        """A recipient's alias targets, in Postfix's order: address, account, then whole domain."""
         mailbox, at, domain = _parts(recipient)
         keys = [recipient, _without_tag(recipient)]
         if self._is_local(recipient):
@@ -70,7 +73,7 @@ class Site:
         return bool(self._settings.local_domains) and not is_here
 
     def _person(self, recipient: str) -> str:
-        """The name of their store. Those are addresses or accounts, as the site's logins are."""
+        """The name of a recipient's store: an address or an account, as the site's logins are."""
         mailbox, at, domain = _parts(recipient)
         names = [mailbox + at + domain, usual := _without_tag(recipient)]
         if self._is_local(recipient):
@@ -113,7 +116,10 @@ def _without_tag(recipient: str) -> str:
 
 
 def _is_near(client: str) -> bool:
-    """Mail from a program on this host comes with no address."""
+    """Whether the client has no public address.
+
+    Mail from a program on this host has none at all.
+    """
     try:
         return not ip_address(client.lower().removeprefix("ipv6:")).is_global
     except ValueError:

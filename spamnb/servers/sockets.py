@@ -14,7 +14,7 @@ from spamnb.private import make_folders
 
 @dataclass
 class Listener:
-    """`file` is the path and inode of a Unix socket."""
+    """A listening socket. `file` is the path and inode of a Unix socket."""
 
     socket: socket.socket
     file: tuple[str, int] | None = None
@@ -30,14 +30,16 @@ class Listener:
     def address(self) -> str:
         if isinstance(address := self.socket.getsockname(), str):
             return address
-        return "{}:{}".format(f"[{address[0]}]" if ":" in address[0] else address[0], address[1])
+        host, port, *_ = address
+        return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
     def withdraw(self) -> None:
-        """Remove its file. Once the socket is closed, the path may be another server's."""
+        """Remove the socket's file. Once the socket is closed, the path may be another server's."""
         with suppress(FileNotFoundError):
             if self.file and self.socket.fileno() >= 0:
-                if os.lstat(self.file[0]).st_ino == self.file[1]:
-                    os.unlink(self.file[0])
+                path, inode = self.file
+                if os.lstat(path).st_ino == inode:
+                    os.unlink(path)
 
 
 def unix_listener(path: str, mode: int) -> Listener:
@@ -59,7 +61,7 @@ def unix_listener(path: str, mode: int) -> Listener:
 
 
 def tcp_listeners(host: str | None, port: int) -> list[Listener]:
-    """On each of the host's addresses, or on both loopbacks, as far as the machine has them."""
+    """Listen on each of the host's addresses, or on both loopbacks, where the machine has them."""
     found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     listeners: list[Listener] = []
     for family, address in sorted({(entry[0], str(entry[4][0])) for entry in found}):

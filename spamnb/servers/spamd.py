@@ -44,7 +44,10 @@ class _Answer(NamedTuple):
 
 
 class Spamd(NamedTuple):
-    """One that `is_for_rspamd` scores with the shared store, and replies as Rspamd needs."""
+    """The service that answers spamd requests.
+
+    One that `is_for_rspamd` scores with the shared store, and replies as Rspamd needs.
+    """
 
     filters: Filters
     people: People
@@ -123,7 +126,7 @@ class Spamd(NamedTuple):
         return await self.filters.run(work, size)
 
     async def _answer_follower(self, request: Request) -> _Answer:
-        """The follower keeps the history, and counts the verdict."""
+        """Give a follower the verdicts. It keeps the history, and counts the verdict."""
         parcel = request.parcel()
 
         def work() -> _Answer:
@@ -153,7 +156,10 @@ class Spamd(NamedTuple):
 
 
 def _refuse_slip(spamnb: Filter) -> None:
-    """Without -u, spamc names the account that runs it. An administrator's lesson would be lost."""
+    """Refuse a lesson for root, or for the server's own account if that has no store.
+
+    Without -u, spamc names the account that runs it. An administrator's lesson would be lost.
+    """
     name, is_service = spamnb.settings.user, False
     if name and not os.path.exists(spamnb.settings.store):
         with suppress(KeyError):
@@ -200,9 +206,10 @@ def _verdict_reply(request: Request, result: Result) -> Iterable[bytes]:
 
 
 def _rspamd_reply(result: Result) -> list[bytes]:
-    """Its client wants a score above zero, and "autolearn" after the tests.
+    """The reply for Rspamd.
 
-    It believes the last line that looks like this one, so none of the sender's may follow.
+    Its client wants a score above zero, and "autolearn" after the tests. It believes the last line
+    that looks like this one, so none of the sender's may follow.
     """
     status = f"No, score=1.0 required={SPAM_POINTS} tests={symbol(result.verdict)} autolearn=no"
     text = f"{SPAM_STATUS}: {status}\r\n\r\n".encode()

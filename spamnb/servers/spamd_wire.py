@@ -35,7 +35,7 @@ _REQUEST_LINE = re.compile(r"([A-Z_]+) SPAMC/(\d)\.(\d{1,3})\s*")
 
 
 class RequestError(Exception):
-    """Becomes the reply's status line, so its text must never come from the request."""
+    """A refusal. Its text becomes the reply's status line, so must never come from the request."""
 
     def __init__(self, status: str, reason: str) -> None:
         super().__init__(reason)
@@ -43,7 +43,7 @@ class RequestError(Exception):
 
 
 class Request(NamedTuple):
-    """`body` is kept as it was sent, so compressed data never fills memory or disk."""
+    """A spamd request. `body` is kept as sent, so compressed data never fills memory or disk."""
 
     verb: str
     version: tuple[int, int]
@@ -120,7 +120,7 @@ def verdicts_reply(results: dict[str, Result], is_everyone: bool) -> bytes:
 
 
 def verdicts_from(reply: bytes) -> tuple[dict[str, Result], bool] | None:
-    """None for any other reply."""
+    """The verdicts in a reply and whether they are everyone's, or None for any other reply."""
     try:
         found, is_everyone = json.loads(reply.partition(b"\r\n\r\n")[2])
         results = {name: Result(*fields) for name, fields in found.items()}

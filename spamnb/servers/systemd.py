@@ -10,7 +10,7 @@ _FIRST_DESCRIPTOR = 3
 
 
 def inherited_listeners() -> list[tuple[str, Listener]]:
-    """Each with its FileDescriptorName."""
+    """The sockets that systemd has passed in, each with its FileDescriptorName."""
     if os.environ.get("LISTEN_PID") != str(os.getpid()):
         return []
     count = int(os.environ.get("LISTEN_FDS", 0))

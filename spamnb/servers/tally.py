@@ -7,7 +7,7 @@ _MESSAGE_ID_CHARS = 200
 
 
 class Tally:
-    """This one counts nothing, so that a server without metrics needn't load their library."""
+    """A tally that counts nothing, so that a server without metrics needn't load their library."""
 
     def verdict(self, result: Result, seconds: float, is_rejected: bool = False) -> None: ...
 

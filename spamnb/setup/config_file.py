@@ -11,7 +11,10 @@ from spamnb.store.locks import match_access
 
 
 class ConfigFile:
-    """One that isn't there yet starts as a copy of `model`, which it would otherwise hide."""
+    """A configuration file to edit.
+
+    One that isn't there yet starts as a copy of `model`, which it would otherwise hide.
+    """
 
     def __init__(self, path: str, model: str | None = None) -> None:
         self.path, text = path, ""
@@ -27,7 +30,7 @@ class ConfigFile:
         _update(self._document, values)
 
     def account(self, user: str, host: str | None = None) -> dict[str, Any]:
-        """Its settings as they are written, if it has any."""
+        """An account's settings as they are written, if it has any."""
         table = self._table(user, host)
         return {key.replace("-", "_"): it for key, it in table.unwrap().items()} if table else {}
 
@@ -59,7 +62,10 @@ class ConfigFile:
 
 
 def _update(table: MutableMapping[str, Any], values: Mapping[str, Any]) -> None:
-    """None takes a key out. A value that hasn't changed keeps its form and its comment."""
+    """Put these values in a table.
+
+    None takes a key out. A value that hasn't changed keeps its form and its comment.
+    """
     for key, value in values.items():
         written = key.replace("_", "-") if key.replace("_", "-") in table else key
         if value is None:

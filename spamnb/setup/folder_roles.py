@@ -18,7 +18,10 @@ _SETTINGS = {"inbox": "inboxes", "junk": "junk", "sent": "sent", "ignored": "tra
 
 
 class FolderRoles:
-    """`to_create` is the Junk folder that an account without one is to get."""
+    """The roles of an account's folders.
+
+    `to_create` is the Junk folder that an account without one is to get.
+    """
 
     def __init__(self, client: Client, account: Account) -> None:
         self._outline, self._saved = Outline.of(client), account
@@ -31,7 +34,11 @@ class FolderRoles:
             self._layout = layout_of(self._outline, account)
 
     def listed(self) -> list[tuple[str, str]]:
-        """In the order of `ROLES`, with the folder that spam is moved to first among its kind."""
+        """Each folder with its role.
+
+        They come in the order of `ROLES`, with the folder that spam is moved to first among its
+        kind.
+        """
         found = _roles(self._layout)
         others = sorted(each.name for each in self._outline.folders if each.name not in found)
         return [*found.items(), *((name, "ignored") for name in others)]
@@ -62,7 +69,7 @@ class FolderRoles:
         self._account, self._outline, self._layout = account, outline, layout
 
     def settings(self) -> dict[str, Any]:
-        """Those that have changed."""
+        """The account's folder settings that have changed."""
         return {
             key: list(getattr(self._account, key)) or None
             for key in _SETTINGS.values()

@@ -19,7 +19,7 @@ def find_inbox() -> str | None:
 
 
 def find_folder(inbox: str, role: Role) -> str | None:
-    """In the inbox, beside it, or where programs keep mboxes."""
+    """Find the folder for a role: in the inbox, beside it, or where programs keep mboxes."""
     places = [Path(inbox), Path(inbox).parent, Path.home() / "Mail", Path.home() / "mail"]
     for place in places:
         # Beside /var/mail/NAME lies other people's mail.
@@ -46,7 +46,7 @@ def create_like(inbox: str, path: str) -> None:
 
 
 def procmail_recipe(inbox: str, junk: str, command: list[str]) -> str:
-    """The shipped one, with this person's paths."""
+    """The shipped procmail recipe, with this person's paths."""
     is_maildir = os.path.isdir(inbox)
     ending, lock = ("/", "") if is_maildir else ("", ":")
     unsure = os.path.join(

@@ -13,7 +13,10 @@ from spamnb.private import make_folders, open_private
 
 
 def keep(account: Account, password: str, folder: str, may_use_keyring: bool) -> dict[str, Any]:
-    """In the system's keyring, or else in a file in `folder`. Returns the setting that finds it."""
+    """Keep a password in the system's keyring, or else in a file in `folder`.
+
+    Returns the setting that finds it.
+    """
     path = file_for(account, folder)
     if may_use_keyring and _is_put_in_keyring(account, password):
         with suppress(FileNotFoundError):

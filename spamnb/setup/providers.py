@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Provider(NamedTuple):
-    """`domains` are the first labels of its addresses' domains, or whole ones."""
+    """A mail provider. `domains` are the first labels of its addresses' domains, or whole ones."""
 
     host: str
     domains: tuple[str, ...]

@@ -23,7 +23,7 @@ class Service(NamedTuple):
     commands: list[list[str]]
 
     def install(self) -> bool:
-        """Says whether it has started."""
+        """Install the service, and say whether it has started."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.write_bytes(self.text)
         statuses = [subprocess.run(each, capture_output=True).returncode for each in self.commands]
@@ -31,7 +31,7 @@ class Service(NamedTuple):
 
 
 def own_command() -> list[str]:
-    """With a whole path, since services and cron search few folders."""
+    """The command that runs spamnb, by its whole path: services and cron search few folders."""
     program = os.path.abspath(sys.argv[0])
     is_script = os.path.basename(program) == "spamnb"
     return [program] if is_script else [sys.executable, "-m", "spamnb"]

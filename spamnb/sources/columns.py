@@ -28,7 +28,7 @@ Choice = str | int | None
 
 
 class Column(NamedTuple):
-    """`cells` are those of the table's first rows that aren't blank."""
+    """A table's column. `cells` are those of the table's first rows that aren't blank."""
 
     name: str
     cells: list[str]

@@ -37,7 +37,7 @@ def decompressed(head: bytes, rest: Read) -> Read:
 
 
 def _opened(kind: str, stream: io.BufferedReader) -> Read:
-    """With read1, all before a damaged spot is delivered before the error."""
+    """A decompressing reader. With read1, all before a damaged spot comes before the error."""
     if kind == "gzip":
         import gzip
 
@@ -61,7 +61,10 @@ def _opened(kind: str, stream: io.BufferedReader) -> Read:
 
 
 def _lz4_chunks(stream: io.BufferedReader) -> Iterator[bytes]:
-    """Dovecot's own framing: the largest chunk's size, then blocks that each follow their own."""
+    """Decompress Dovecot's own LZ4 framing.
+
+    It has the largest chunk's size, then blocks that each follow their own size.
+    """
     from lz4.block import decompress
 
     largest = int.from_bytes(stream.read(len(_DOVECOT_LZ4) + 4)[-4:])

@@ -32,7 +32,10 @@ _Row = tuple[str, int | None, int]
 
 
 class _Index(NamedTuple):
-    """`fingerprint` covers the bytes before the last message of an mbox that allows seeking."""
+    """What a file held when it was last read.
+
+    `fingerprint` covers the bytes before the last message of an mbox that allows seeking.
+    """
 
     version: list[int]
     fingerprint: str
@@ -150,7 +153,7 @@ def _only_grew(file: MailFile, before: _Index, version: list[int]) -> bool:
 
 
 def _fingerprint(path: str, offset: int) -> str:
-    """Changes if the mail before `offset` is moved. Empty if the file isn't a plain mbox."""
+    """A hash that changes if the mail before `offset` is moved. Empty unless it's a plain mbox."""
     with suppress(OSError), open(path, "rb") as file:
         start = max(0, offset - _FINGERPRINT_BYTES)
         around = os.pread(file.fileno(), offset - start + len(b"From "), start)

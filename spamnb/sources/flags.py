@@ -31,9 +31,10 @@ _READ_STATES, _FILED_STATES = (None, False, True), (None, *OWN_KEYWORDS)
 
 
 class Flags(NamedTuple):
-    """`read` is None where the format doesn't say.
+    """What mail programs record about a message.
 
-    `is_discarded` means that the mailbox itself labels the message junk, trash or draft.
+    `read` is None where the format doesn't say. `is_discarded` means that the mailbox itself labels
+    the message junk, trash or draft.
     """
 
     read: bool | None = None
@@ -48,7 +49,7 @@ class Flags(NamedTuple):
 
     @property
     def says_spam(self) -> bool | None:
-        """What its keywords say, if they agree."""
+        """Whether the keywords say spam, or None if they disagree or say nothing."""
         return None if self.junk == self.not_junk else self.junk
 
     @property
@@ -56,7 +57,7 @@ class Flags(NamedTuple):
         return self.flagged or self.answered or self.not_junk
 
     def since(self, earlier: "Flags") -> "Flags":
-        """With only the keywords that it has gained."""
+        """These flags, with only the keywords that were gained since `earlier`."""
         return self._replace(
             junk=self.junk and not earlier.junk, not_junk=self.not_junk and not earlier.not_junk
         )
@@ -71,7 +72,7 @@ class Flags(NamedTuple):
         )
 
     def packed(self) -> int:
-        """Stores keep this number."""
+        """The flags as the number that stores keep."""
         return _packed(self)
 
     @staticmethod

@@ -41,7 +41,7 @@ class Skipped(NamedTuple):
 
 
 class Postponed(Skipped):
-    """Not read this time, but worth trying again."""
+    """A message that wasn't read this time, but is worth trying again."""
 
 
 def require_paths(paths: list[str]) -> None:
@@ -146,7 +146,7 @@ def _holds_maildir(path: str) -> bool:
 
 
 def _dotted_subfolders(maildir: str) -> list[str]:
-    """Maildir++ keeps .Archive.2024 beside .Archive."""
+    """A Maildir's subfolders that lie beside it, as Maildir++ keeps .Archive.2024 by .Archive."""
     parent, name = os.path.split(maildir)
     if not name.startswith(".") or not os.access(parent, os.R_OK):
         return []
@@ -186,7 +186,10 @@ def _less_excluded(names: list[str], folder: str, excluded: frozenset[str]) -> l
 
 
 def _is_junk_mbox(name: str) -> bool:
-    """Thunderbird and mutt keep each folder as one file, named after it."""
+    """Whether a file's name speaks against its holding ham.
+
+    Thunderbird and mutt keep each folder as one file, named after it.
+    """
     is_message = name.lower().removesuffix(".gz").endswith((".eml", ".emlx", ".txt"))
     # In each language, Gmail's export is called "All mail Including Spam and Trash" or the like.
     is_takeout = name.endswith(".mbox") and len(name.split()) > 4

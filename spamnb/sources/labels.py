@@ -31,7 +31,7 @@ def plain(text: str) -> str:
 
 
 def words_of(name: str) -> list[str]:
-    """Of a column's name, such as is_spam, isSpam or "Spam?"."""
+    """The words of a column's name, such as is_spam, isSpam or "Spam?"."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
@@ -61,7 +61,7 @@ class Labels:
             self._choose(set(words_of(name)), set(map(plain, sample)))
 
     def of(self, cell: str) -> bool | None:
-        """Whether it means spam, or None for a row that is to be left out."""
+        """Whether a cell means spam, or None for a row that is to be left out."""
         value = plain(cell)
         if self._skips_others:
             return self._given.get(value)

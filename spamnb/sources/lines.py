@@ -15,7 +15,10 @@ _FILLER = " \t\n\r\f\v\xa0,;|"
 
 
 class Lines:
-    """Each line ends in "\\n". `waiting` are those that can be had without waiting for input."""
+    """The lines of a text file or pipe.
+
+    Each line ends in "\\n". `waiting` are those that can be had without waiting for input.
+    """
 
     def __init__(self, read: Read, encoding: str | None) -> None:
         try:

@@ -60,7 +60,7 @@ def only_message(path: str) -> Mail:
         raise MailboxError(
             f"{path}: holds {'several messages' if found else 'no message'}, not one"
         )
-    mail = found[0][1]
+    [(_, mail)] = found
     if isinstance(mail, Skipped):
         raise MailboxError(f"{mail.source}: {mail.reason}")
     return mail
@@ -140,7 +140,7 @@ def _run(
 
 
 def _products(job: BatchWork[Product], mails: list[Mail]) -> Sequence[Product | Skipped]:
-    """Whatever goes wrong with one message, the others get their turn."""
+    """Run the job on a batch. Whatever goes wrong with one message, the others get their turn."""
     try:
         return job(mails)
     except SpamnbError:  # about the store or the settings

@@ -21,7 +21,10 @@ class Unreadable(str):
 
 
 class Dialect(NamedTuple):
-    """Tab-separated text often has quotation marks that quote nothing, and is read `by_line`."""
+    """How a table's lines are split.
+
+    Tab-separated text often has quotation marks that quote nothing, and is read `by_line`.
+    """
 
     delimiter: str
     by_line: bool
@@ -56,7 +59,7 @@ def is_json(line: str) -> bool:
 
 
 def json_fields(line: str) -> dict[str, str] | None:
-    """Those of a nested object get names such as data.message."""
+    """A JSON object's fields. Those of a nested object get names such as data.message."""
     with suppress(ValueError, RecursionError):
         if isinstance(found := json.loads(line), dict):
             return dict(_flattened(found, "", _NESTING))
@@ -74,7 +77,10 @@ def _flattened(fields: dict[str, Any], prefix: str, depth: int) -> Iterator[tupl
 
 
 def _quoted_records(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
-    """MySQL and PHP put a backslash before a quotation mark. The first such row gives them away."""
+    """Split lines into records, heeding quotation marks.
+
+    MySQL and PHP put a backslash before a quotation mark. The first such row gives them away.
+    """
     options: dict[str, Any] = {"delimiter": delimiter, "strict": True, "skipinitialspace": True}
     taken: list[str] = []
 
@@ -110,7 +116,11 @@ def _strands_a_mark(cells: list[str], written: str) -> bool:
 
 
 def _fit(head: list[str], delimiter: str) -> tuple[bool, bool, bool]:
-    """Whether it splits most rows, whether that bares labels, and whether it is the usual one."""
+    """How well a delimiter fits.
+
+    The answers say whether it splits most rows, whether that bares labels, and whether it is the
+    usual one.
+    """
     rows = Dialect(delimiter, False).sample(head[:50]) or Dialect(delimiter, True).sample(head[:50])
     splits = 2 * sum(len(row) > 1 for row in rows) > len(rows)
     labels = 2 * sum(any(map(is_label, row)) for row in rows) >= len(rows)

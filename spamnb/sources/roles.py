@@ -83,12 +83,18 @@ _UNREAD = """
 
 
 def role_of_name(name: str) -> Role | None:
-    """Case, punctuation and numbers, as in spam-2024, don't count."""
+    """The role that a name suggests.
+
+    Case, punctuation and numbers, as in spam-2024, don't count.
+    """
     return _roles().get(_plain(name)) or _role_by_mention(name)
 
 
 def role_of_folder(path: str) -> Role | None:
-    """By any level of a name such as .INBOX.Trash.old or Junk.mbox, as IMAP servers spell it."""
+    """A folder's role, by any level of its name as IMAP servers spell it.
+
+    Examples are .INBOX.Trash.old and Junk.mbox.
+    """
     levels = re.split(r"[./]", re.sub(r"&([A-Za-z0-9+,]+)-", _decode_imap_run, path))
     roles = {role for level in levels if (role := role_of_name(level))}
     if _role_by_mention(" ".join(levels)) == "not junk":

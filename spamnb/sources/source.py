@@ -29,10 +29,13 @@ class Listing(NamedTuple):
 class Source(Protocol):
     @property
     def name(self) -> bytes:
-        """The same on every run."""
+        """The mailbox's name, which is the same on every run."""
 
     def listing(self, cursor: bytes) -> Listing:
-        """`cursor` is that of the last listing, or empty. Only the source knows what it holds."""
+        """List what the mailbox holds now.
+
+        `cursor` is that of the last listing, or empty. Only the source knows what it holds.
+        """
 
     def read(self, keys: Collection[bytes]) -> Iterator[tuple[bytes, Item]]:
-        """Those messages of the latest listing that are still there."""
+        """Read those of these messages of the latest listing that are still there."""

@@ -24,9 +24,10 @@ _BATCH_ROWS = 256
 
 
 class Table(NamedTuple):
-    """A file, or "-" for stdin. Columns are names, or numbers from 1; None finds them.
+    """A table in a file, or "-" for stdin.
 
-    `label` is for a table that has none. The two sets of values say what its labels mean.
+    Columns are names, or numbers from 1; None finds them. `label` is for a table that has none. The
+    two sets of values say what its labels mean.
     """
 
     path: StrPath
@@ -39,7 +40,10 @@ class Table(NamedTuple):
 
 
 class Row(NamedTuple):
-    """`problem` says why a row that is to be scored couldn't be read, or one isn't learnt."""
+    """One row of a table.
+
+    `problem` says why a row that is to be scored couldn't be read, or one isn't learnt.
+    """
 
     source: str
     text: Text
@@ -55,7 +59,10 @@ class _Cells(NamedTuple):
 
 
 def row_batches(table: Table, needs_label: bool) -> Iterator[list[Row]]:
-    """A batch never waits for more input. Where labels are needed, a bad row is an error."""
+    """A table's rows, in batches.
+
+    A batch never waits for more input. Where labels are needed, a bad row is an error.
+    """
     path = os.fspath(table.path)
     if table.label not in (None, "spam", "ham"):
         raise SettingsError(f"a label is 'spam' or 'ham', not {table.label!r:.30}")

@@ -7,9 +7,10 @@ from sqlite_utils import Database
 
 
 class Standing(NamedTuple):
-    """`spent` bytes have been downloaded since `spent_from`.
+    """What one run on an account leaves for the next.
 
-    `refusals` counts the logins that failed in a row with the secret that `login_tag` stands for.
+    `spent` bytes have been downloaded since `spent_from`. `refusals` counts the logins that failed
+    in a row with the secret that `login_tag` stands for.
     """
 
     name: str

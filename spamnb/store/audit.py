@@ -31,7 +31,7 @@ class _Audit(NamedTuple):
 
 
 def require_sound_file(store: Store) -> None:
-    """Raises DamagedStoreError for what `repair` can't mend."""
+    """Raise DamagedStoreError for what `repair` can't mend."""
     with store.raw_snapshot() as connection:
         _require_sound(connection, store.path)
 

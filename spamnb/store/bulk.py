@@ -65,7 +65,10 @@ def add_counts(
 
 
 def messages_in(connection: sqlite3.Connection, source: str) -> Iterator[Messages]:
-    """`source` is what follows FROM. This is `packing.unpack` for many rows at once."""
+    """Read many messages' labels, weights and word ids, in batches.
+
+    `source` is what follows FROM. This is `packing.unpack` for many rows at once.
+    """
     rows = connection.execute(f"SELECT is_spam, origin = 'hand', weight, word_ids FROM {source}")
     while batch := rows.fetchmany(MESSAGES_AT_ONCE):
         is_spam, is_decided, weights, packed = zip(*batch, strict=True)
@@ -81,7 +84,7 @@ def messages_in(connection: sqlite3.Connection, source: str) -> Iterator[Message
 def add_weights(
     connection: sqlite3.Connection, changes: Sequence[tuple[Sequence[int], int]]
 ) -> None:
-    """Each change is to all the words with those ids."""
+    """Change the words' weights. Each change is to all the words with those ids."""
     held = [np.asarray(word_ids, np.uint32) for word_ids, _ in changes]
     sums = np.zeros(int(np.concatenate(held).max(initial=0)) + 1, np.int64)
     for own, (_, change) in zip(held, changes, strict=True):
@@ -110,7 +113,7 @@ def _numbered(words: Sequence[Collection[str]]) -> tuple[dict[str, int], list[Nu
 def _saved(
     connection: sqlite3.Connection, numbers: dict[str, int], words: list[str]
 ) -> tuple[Numbers, Numbers]:
-    """By number: each word's id, or 0 if it is new, and its spam and ham counts."""
+    """Each word's id, or 0 if it is new, and its spam and ham counts, by the word's number."""
     table = np.zeros((3, len(numbers)), np.int64)
     for rows in select_words(connection, "word, id, spam, ham", "word", words):
         if rows:

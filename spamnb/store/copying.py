@@ -100,7 +100,10 @@ def compact(store: Store) -> None:
 
 
 def _copy_rows(store: Store, copy: sqlite3.Connection, name: str) -> int:
-    """Returns the format. SQLite's own backup would bring along the log, which needs a name."""
+    """Copy the store's rows, and return its format.
+
+    SQLite's own backup would bring along the log, which needs a name.
+    """
     with store.raw_snapshot() as source, files.writing_to(name):
         copy.executescript(
             "".join(schema.MIGRATIONS[: (found := schema.format_of(source, store.path))])
@@ -117,7 +120,7 @@ def _copy_rows(store: Store, copy: sqlite3.Connection, name: str) -> int:
 
 
 def _is_wrecked(store: Store) -> bool:
-    """Another program's database, or a newer spamnb's, is an error instead."""
+    """Whether the file is damaged. Another program's database, or a newer spamnb's, is an error."""
     try:
         if store.exists():
             audit.require_sound_file(store)
@@ -131,7 +134,7 @@ def _is_wrecked(store: Store) -> bool:
 
 
 def _replace_file(store: Store, draft: Store) -> None:
-    """SQLite can't write to the file, so a new one takes its name. Those who use it will follow."""
+    """Put a new file in place of one that SQLite can't write to. Those who use it will follow."""
     store.close()
     with private_draft(store.path) as path:
         with draft.alone() as source, closing(sqlite3.connect(path)) as copy:

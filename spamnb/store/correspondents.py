@@ -13,7 +13,10 @@ class Correspondents:
         return self._connection.execute("SELECT * FROM correspondents ORDER BY address")
 
     def __contains__(self, address: str) -> bool:
-        """Never one of their own: spam forges those most of all."""
+        """Whether the person writes to this address.
+
+        Their own never count: spam forges those most.
+        """
         query = "SELECT 1 FROM correspondents WHERE address = ? AND NOT is_own"
         return self._connection.execute(query, (address,)).fetchone() is not None
 
@@ -22,7 +25,7 @@ class Correspondents:
         return self._connection.execute(query, (address,)).fetchone() is not None
 
     def knows(self, address: str, is_own: bool) -> bool:
-        """Whether adding it would change nothing."""
+        """Whether adding this address would change nothing."""
         query = "SELECT 1 FROM correspondents WHERE address = ? AND is_own >= ?"
         return self._connection.execute(query, (address, is_own)).fetchone() is not None
 

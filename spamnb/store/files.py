@@ -31,7 +31,7 @@ def named_errors(path: str) -> Iterator[None]:
 
 @contextmanager
 def writing_to(path: str) -> Iterator[None]:
-    """For copying out of a store: a failure to write is the target's, not the store's."""
+    """Blame a failure to write on the target, not the store, while copying out of a store."""
     try:
         yield
     except sqlite3.Error as error:
@@ -139,7 +139,10 @@ def create(path: str) -> None:
 
 
 def empty_log(connection: sqlite3.Connection, seconds: float = _READ_TIMEOUT_SECONDS) -> bool:
-    """Until this has worked, both the log and the file may hold what was erased."""
+    """Empty the log, and say whether that worked.
+
+    Until it has, both the log and the file may hold what was erased.
+    """
     if replicas.is_replicated(connection):  # Litestream empties the log, once it has read it
         return True
     connection.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")

@@ -62,7 +62,10 @@ def id_of(digest: bytes) -> str:
 
 
 class History:
-    """Nothing older than `days` is shown or kept. Without a `path`, nothing is kept at all."""
+    """One person's delivered verdicts.
+
+    Nothing older than `days` is shown or kept. Without a `path`, nothing is kept at all.
+    """
 
     _page_entries = 2000
 
@@ -78,7 +81,7 @@ class History:
         return self._path is not None and self._days > 0
 
     def record(self, delivery: Delivery, replacing: bool = False) -> None:
-        """With `replacing`, it takes the place of the message's latest entry."""
+        """Record a delivery. With `replacing`, it takes the place of the message's latest entry."""
         assert self._path
         with forks.held_off, self._lock, self._named_errors():
             if not self._recorder or self._recorder[1] != _inode(self._path):
@@ -103,7 +106,7 @@ class History:
     def newest_first(
         self, days: float | None = None, digest: bytes | None = None
     ) -> Iterator[list[Delivery]]:
-        """A page at a time, so that a reader who pauses holds nothing open."""
+        """The entries, newest first, in pages, so that a reader who pauses holds nothing open."""
         which = "time >= :start" if digest is None else "+time >= :start AND digest = :digest"
         query = (
             f"SELECT rowid, * FROM deliveries WHERE {which} AND (time, rowid) < (:time, :row) "
@@ -132,7 +135,7 @@ class History:
         return Delivery._make(row) if row else None
 
     def set_action(self, digests: list[bytes], account: str, action: str) -> None:
-        """Of each message's latest delivery to that account."""
+        """Set the action of each message's latest delivery to that account."""
         query = (
             "UPDATE deliveries SET action = ? WHERE rowid = "
             "(SELECT max(rowid) FROM deliveries WHERE digest = ? AND account = ?)"
@@ -143,7 +146,7 @@ class History:
                     connection.executemany(query, [(action, each, account) for each in digests])
 
     def remove(self, digests: list[bytes] | None = None) -> None:
-        """These messages' entries, and any that have expired."""
+        """Remove these messages' entries, and any that have expired."""
         with self._opened() as connection:
             if connection:
                 with connection:
@@ -206,7 +209,7 @@ class History:
 
 
 class ReadOnlyHistory(History):
-    """Somebody else's. A page of everybody's may be in memory at once."""
+    """Somebody else's history. A page of everybody's may be in memory at once."""
 
     _page_entries = 100
 
@@ -220,7 +223,10 @@ class ReadOnlyHistory(History):
 
 
 def _create(connection: sqlite3.Connection, timeout: float) -> None:
-    """SQLite doesn't wait for others who are changing the journal mode at the same moment."""
+    """Create or upgrade the tables, trying again until the timeout.
+
+    SQLite doesn't wait for others who are changing the journal mode at the same moment.
+    """
     deadline = time.monotonic() + timeout
     while True:
         try:

@@ -13,9 +13,10 @@ Origin = Literal["hand", "folder", "auto"]
 
 
 class Entry(NamedTuple):
-    """`decided` is when the label was given, or 0 if that isn't known.
+    """One learnt message.
 
-    A doubted message has a presumed label that the others speak against, and gets no weight.
+    `decided` is when the label was given, or 0 if that isn't known. A doubted message has a
+    presumed label that the others speak against, and gets no weight.
     """
 
     digest: bytes
@@ -31,9 +32,10 @@ class Entry(NamedTuple):
 
 
 class Dismissal(NamedTuple):
-    """`decided` is when it was forgotten, 0 if it was pruned, and None if neither happened.
+    """The record that a message was forgotten or pruned.
 
-    `is_spam` is the label that it had, if that came from a folder.
+    `decided` is when it was forgotten, 0 if it was pruned, and None if neither happened. `is_spam`
+    is the label that it had, if that came from a folder.
     """
 
     decided: float | None = None
@@ -45,7 +47,7 @@ class Ledger:
         self._run, self._run_many = connection.execute, connection.executemany
 
     def __iter__(self) -> Iterator[Entry]:
-        """By digest, but not through its index, so that export outlives damage to that."""
+        """The entries by digest, without its index, so that export outlives damage to that."""
         for row in self._run("SELECT rowid FROM main.messages NOT INDEXED ORDER BY digest"):
             yield _entry(self._run("SELECT * FROM messages WHERE rowid = ?", row).fetchone())
 
@@ -92,7 +94,7 @@ class Ledger:
 
     def dismissals(self) -> Iterator[tuple[bytes, Dismissal]]:
         rows = self._run("SELECT digest, decided, is_spam FROM dismissed ORDER BY digest")
-        return ((row[0], Dismissal(*row[1:])) for row in rows)
+        return ((digest, Dismissal(decided, is_spam)) for digest, decided, is_spam in rows)
 
     def sample(self, seed: bytes, is_spam: bool, weighted: bool, count: int) -> list[bytes]:
         """Digests that follow `seed`, wrapping round: a random sample that can be repeated."""
@@ -114,7 +116,7 @@ class Ledger:
         return self._run("SELECT digest, is_spam, weight, is_doubted FROM messages ORDER BY digest")
 
     def senders(self) -> Iterator[str]:
-        """By digest."""
+        """Each message's sender, in the order of their digests."""
         return (row[0] for row in self._run("SELECT sender FROM messages ORDER BY digest"))
 
     def in_doubt(self, since: float) -> list[bytes]:

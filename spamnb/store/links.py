@@ -17,7 +17,7 @@ _RESTART = "start Litestream again"
 
 
 class Link:
-    """This one keeps the connection that it is given. Its users take the `lock`."""
+    """A link to a store that keeps the connection that it is given. Its users take the `lock`."""
 
     def __init__(self, connection: sqlite3.Connection | None = None) -> None:
         self.lock = threading.RLock()
@@ -93,7 +93,7 @@ class Writer(_FileLink):
 
 
 class _FileReader(_FileLink):
-    """A store that doesn't exist yet reads as empty, and one in an older format as today's."""
+    """A link for reading. A missing store reads as empty, and one in an older format as today's."""
 
     # The file's version, while it is read without SQLite's locks.
     _unlocked_at: tuple[int, int] | None = None
@@ -126,7 +126,10 @@ class _FileReader(_FileLink):
 
 
 class Reader(_FileReader):
-    """On a follower it waits for an update to be whole, and failing that reads an earlier copy."""
+    """A link for reading that also works on a follower.
+
+    On a follower it waits for an update to be whole, and failing that reads an earlier copy.
+    """
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
@@ -190,7 +193,10 @@ def empty_database() -> sqlite3.Connection:
 
 @cache
 def _empty_image() -> bytes:
-    """Running the migrations for each person who has no store would slow a server down."""
+    """An empty store, as bytes.
+
+    Running the migrations for each person who has no store would slow a server down.
+    """
     connection = sqlite3.connect(IN_MEMORY, isolation_level=None)
     schema.migrate(connection, 0)
     image = connection.serialize()

@@ -12,9 +12,10 @@ State = Literal["moving", "copying", "copied", "moved", "due"]
 
 
 class Move(NamedTuple):
-    """Of one delivery, from `key` in `folder`. Its copy in `target` has a key above `target_top`.
+    """The move of one delivery, from `key` in `folder`.
 
-    `run` is when the run that made it started, or 0 for a move that can't be undone.
+    Its copy in `target` has a key above `target_top`. `run` is when the run that made it started,
+    or 0 for a move that can't be undone.
     """
 
     account: str
@@ -47,7 +48,7 @@ class Moves:
         return self._where("account = ? AND state = 'moved' AND run > 0 AND run >= ?", account, run)
 
     def last_run(self, account: str) -> float:
-        """The last that moved anything."""
+        """When the last run that moved anything started."""
         made = "account = ? AND state = 'moved'"
         rows = list(self._table.rows_where(made, [account], order_by="run DESC", limit=1))
         return rows[0]["run"] if rows else 0

@@ -33,7 +33,7 @@ def unpack(packed: bytes) -> list[int]:
 
 
 def steps_in(packed: bytes) -> bytes:
-    """As this machine's 32-bit numbers. Of a damaged row, those before the damage."""
+    """The steps as this machine's 32-bit numbers. A damaged row gives those before the damage."""
     try:
         return packed.decode("utf-8", "surrogatepass").encode(_NATIVE, "surrogatepass")
     except UnicodeDecodeError as error:
@@ -41,7 +41,7 @@ def steps_in(packed: bytes) -> bytes:
 
 
 def repack(plain: bytes) -> bytes:
-    """From before format 3, when each id took four bytes, the lowest first."""
+    """Pack ids from before format 3, when each took four bytes, the lowest first."""
     ids = array("I", plain[: len(plain) & ~3])
     if sys.byteorder == "big":
         ids.byteswap()

@@ -21,7 +21,7 @@ def is_follower(path: str) -> bool:
 
 
 def last_sound_copy(path: str) -> str | None:
-    """The newest that Litestream isn't writing to."""
+    """The newest copy that Litestream isn't writing to."""
     copies = [path + SPARE] if os.path.exists(path + SPARE) else []
     if is_followed(previous := path + _PREVIOUS) and is_whole(previous):
         copies.append(previous)
@@ -33,7 +33,7 @@ def is_followed(copy: str) -> bool:
 
 
 def is_whole(copy: str) -> bool:
-    """Whether its last update was finished."""
+    """Whether the copy's last update was finished."""
     return os.stat(copy).st_mtime <= os.stat(copy + _POSITION_FILE).st_mtime
 
 

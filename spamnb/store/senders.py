@@ -29,7 +29,7 @@ class Remembered(NamedTuple):
 
 
 class Decision(NamedTuple):
-    """These sort from the earliest to the latest."""
+    """When a message was labelled and when it arrived. These sort from earliest to latest."""
 
     time: float
     arrived: float
@@ -40,7 +40,7 @@ class Senders:
         self._run = connection.execute
 
     def decisions(self, address: str, is_spam: bool) -> list[Decision]:
-        """The latest two for this class, latest first."""
+        """The sender's latest two decisions for this class, latest first."""
         rows = self._run(_DECISIONS, {"sender": address, "is_spam": is_spam})
         return list(map(Decision._make, rows))
 
@@ -48,7 +48,7 @@ class Senders:
         return self._has_any(address, True, "1", "1")
 
     def has_sent_ham(self, address: str, after: float = -inf, before: float = inf) -> bool:
-        """Doubted ham doesn't count. The times are those of its arrival."""
+        """Whether ham from this address arrived between these times. Doubted ham doesn't count."""
         within = "arrived > :after AND arrived < :before"
         return self._has_any(
             address, False, f"{within} AND NOT is_doubted", within, after=after, before=before
@@ -58,7 +58,7 @@ class Senders:
         return self.has_sent_spam(address) or self.has_sent_ham(address)
 
     def has_other_ham(self, entry: Entry) -> bool:
-        """Whether this message's sender has."""
+        """Whether this message's sender has sent any other ham."""
         others = "digest != :digest AND NOT is_doubted"
         return self._has_any(entry.sender, False, others, "1", digest=entry.digest)
 
@@ -80,7 +80,7 @@ class Senders:
     def _has_any(
         self, address: str, is_spam: bool, if_learnt: str, if_remembered: str, **values: object
     ) -> bool:
-        """The filter's own verdicts don't count."""
+        """Whether the sender has mail of this class. The filter's own verdicts don't count."""
         labelled = f"{_OF_SENDER} AND origin IN ('hand', 'folder')"
         query = (
             f"SELECT 1 FROM messages WHERE {labelled} AND {if_learnt} UNION ALL "
@@ -90,7 +90,10 @@ class Senders:
 
 
 def derive_from_words(connection: sqlite3.Connection) -> None:
-    """Before format 3, a message's sender was only among its words, and cut to their length."""
+    """Derive each message's sender from its words.
+
+    Before format 3, a message's sender was only among its words, and cut to their length.
+    """
     run, size = connection.execute, limits.FEATURE_CHARS
     whole = {f"from:{it}"[:size]: it for (it,) in run("SELECT address FROM correspondents")}
     words = run("SELECT id, word FROM words WHERE word GLOB 'from:*'")

@@ -27,10 +27,11 @@ _COLUMNS = "revision, spam, ham, words, unfitted, trained_at, fitted_over"
 
 
 class Session:
-    """`revision` differs whenever the model does.
+    """The model as one transaction sees it.
 
-    `unfitted` counts the changes since the last full fit, and `fitted_over` the shared messages
-    under a personal store at that time. They say when the next is due. No score depends on them.
+    `revision` differs whenever the model does. `unfitted` counts the changes since the last full
+    fit, and `fitted_over` the shared messages under a personal store at that time. They say when
+    the next is due. No score depends on them.
     """
 
     revision: int
@@ -75,7 +76,7 @@ class Session:
 
     @property
     def format(self) -> int:
-        """A reader may find an older format than a writer would leave."""
+        """The store's format. A reader may find an older one than a writer would leave."""
         return int(self._connection.execute("PRAGMA user_version").fetchone()[0])
 
     def seconds_behind(self, path: str) -> float | None:
@@ -95,7 +96,7 @@ class Session:
         return {sender: bool(is_blocked) for sender, is_blocked in rows}
 
     def set_listed(self, senders: Iterable[str], is_blocked: bool | None) -> None:
-        """None takes them off."""
+        """Block or allow these senders, or with None, take them off the lists."""
         for sender in senders:
             self._connection.execute("DELETE FROM listed WHERE sender = ?", (sender,))
             if is_blocked is not None:
@@ -137,7 +138,7 @@ class Session:
             self._touch()
 
     def save(self) -> bool:
-        """Says whether any word was erased."""
+        """Save the changes, and say whether any word was erased."""
         has_erased, self._has_erased = self.words.save() or self._has_erased, False
         sizes = {
             (is_spam, count, size)
@@ -183,7 +184,7 @@ class Session:
 
     @contextmanager
     def _in_bulk(self) -> Iterator[None]:
-        """For changes that go straight to SQLite, past the words in memory."""
+        """Make way for changes that go straight to SQLite, past the words in memory."""
         self._has_erased |= self.words.save()
         yield
         self.words = WordTable(self._connection, self.totals)
@@ -212,5 +213,5 @@ def _with_ids(entries: Sequence[Entry], ids: Sequence[Sequence[int]]) -> list[En
 
 
 def new_revision() -> int:
-    """Random, so that a restored or replaced store can't be mistaken for the one before it."""
+    """A random revision, so that a restored or replaced store isn't taken for the one before."""
     return int.from_bytes(os.urandom(7))

@@ -65,7 +65,7 @@ class Sightings:
         return float(self._run("SELECT total(started) FROM last_retrain").fetchone()[0])
 
     def place(self, name: bytes, role: Role, account: str) -> Place:
-        """Local folders have no `account`."""
+        """The place of a source in a role, made if need be. Local folders have no `account`."""
         self._run(
             "INSERT INTO places (name, role, cursor, account) VALUES (?1, ?2, x'', ?3) "
             "ON CONFLICT DO UPDATE SET account = ?3 WHERE account != ?3",
@@ -75,22 +75,25 @@ class Sightings:
         return Place(*self._run(query, (name, role)).fetchone())
 
     def places(self, account: str) -> list[tuple[bytes, int]]:
-        """Their names and roles."""
+        """The names and roles of an account's places."""
         return self._run("SELECT name, role FROM places WHERE account = ?", (account,)).fetchall()
 
     def seen_in(self, name: bytes) -> tuple[bytes, dict[bytes, bytes]]:
         """A source's cursor, and the digest at each of its keys."""
         row = self._run("SELECT id, cursor FROM places WHERE name = ?", (name,)).fetchone()
+        if not row:
+            return b"", {}
+        place, cursor = row
         query = "SELECT key, digest FROM sightings WHERE place = ? AND gone IS NULL"
-        return (row[1], dict(self._run(query, (row[0],)))) if row else (b"", {})
+        return cursor, dict(self._run(query, (place,)))
 
     def roles(self, digest: bytes) -> set[Role]:
-        """Of the places where the message lies."""
+        """The roles of the places where the message lies."""
         rows = self._run("SELECT role FROM sightings WHERE digest = ? AND gone IS NULL", (digest,))
         return {Role(role) for (role,) in rows}
 
     def lies_outside(self, digest: bytes, account: str) -> bool:
-        """Whether another account keeps it as good mail."""
+        """Whether another account keeps the message as good mail."""
         query = (
             "SELECT 1 FROM sightings CROSS JOIN places ON places.id = place "
             "WHERE digest = ? AND account != ? AND gone IS NULL AND sightings.role = ?"
@@ -102,7 +105,10 @@ class Sightings:
         self._run("UPDATE places SET cursor = ?1 WHERE id = ?2 AND cursor != ?1", (cursor, place))
 
     def finish_run(self, account: str, started: float, forget_before: float) -> None:
-        """Another account may be about to run after the same long pause, so it is given a year."""
+        """Record a finished run, and forget stale places and sightings.
+
+        Another account may be about to run after the same long pause, so it is given a year.
+        """
         self._run("UPDATE last_retrain SET started = ?", (started,))
         limit = "?1 - (account != ?2) * 365 * 24 * 3600"
         stale = f"FROM places WHERE followed < {limit}"

@@ -18,7 +18,10 @@ _CACHE_KB, _BULK_CACHE_KB = 2000, 8000
 
 
 class Store:
-    """Safe to share between threads. Connections open on first use, and again after `close`."""
+    """A store, and its transactions.
+
+    It is safe to share between threads. Connections open on first use, and again after `close`.
+    """
 
     # Under a person's store lies the shared one.
     shared: "Store | None" = None
@@ -52,13 +55,13 @@ class Store:
 
     @contextmanager
     def snapshot(self) -> Iterator[Session]:
-        """Like `reading`, for work that takes so long that scoring mustn't wait for it."""
+        """A consistent view, for work that takes so long that scoring mustn't wait for it."""
         with self._own_link() as link, self._session_on(link) as session:
             yield session
 
     @contextmanager
     def raw_snapshot(self) -> Iterator[sqlite3.Connection]:
-        """For work that must go on where the totals can't be read."""
+        """A bare connection's snapshot, for work that must go on where the totals can't be read."""
         with self._own_link() as link, self._transaction_on(link) as connection:
             yield connection
 
@@ -119,7 +122,7 @@ class Store:
                 replicas.beat(connection)
 
     def derive_senders(self) -> None:
-        """For what was imported from a format that lacked them."""
+        """Derive the senders of messages that were imported from a format that lacked them."""
         with self.raw_writing() as connection:
             senders.derive_from_words(connection)
 

@@ -11,7 +11,10 @@ Counted = Sequence[tuple[str, WordCounts]]
 
 
 class View:
-    """A store alone is only a `top`. `shared` is a person's shared store, even if it is empty."""
+    """The counts that scoring and fitting see.
+
+    A store alone is only a `top`. `shared` is a person's shared store, even if it is empty.
+    """
 
     def __init__(
         self, top: Session, under: Session | None = None, shared: Session | None = None
@@ -21,7 +24,10 @@ class View:
 
     @cached_property
     def totals(self) -> Totals:
-        """The absent-word term is the larger layer's, since the exact one needs every word."""
+        """The totals of both layers together.
+
+        The absent-word term is the larger layer's, since the exact one needs every word.
+        """
         return self.top.totals.plus(self.under.totals) if self.under else self.top.totals
 
     def exact_totals(self) -> Totals:
@@ -36,7 +42,7 @@ class View:
         return self._added(own, self.under.words.lookup(words)) if self.under else own
 
     def counts_of(self, word_ids: Collection[int]) -> Counted:
-        """Likewise for a message in the top layer's ledger."""
+        """The counts of the words of a message in the top layer's ledger."""
         own = self.top.words.by_ids(word_ids)
         return self._added(own, self.under.words.lookup(dict(own))) if self.under else own
 
@@ -51,7 +57,10 @@ class View:
 
 @contextmanager
 def view_of(session: Session) -> Iterator[View]:
-    """A layer that has learnt nothing is left out."""
+    """A view of the session and of any shared store.
+
+    A layer that has learnt nothing is left out.
+    """
     if session.read_shared is None:
         yield View(session)
         return

@@ -29,7 +29,7 @@ class Waiting:
         return None
 
     def keep(self, message: Unlabelled, account: str, due: float) -> None:
-        """The run for that account looks at it again when it is `due`."""
+        """Keep a message waiting. The run for that account looks at it again when it is `due`."""
         self._run(
             "INSERT OR REPLACE INTO waiting VALUES (?, ?, ?, ?, ?, ?)",
             (

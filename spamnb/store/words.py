@@ -14,7 +14,7 @@ _QUERY_SIZES = (8, 16, 32, 64, 128, 256, 512)
 
 
 class WordTable:
-    """Keeps `totals.count_sizes` in step with the counts."""
+    """The vocabulary and its counts. It keeps `totals.count_sizes` in step with them."""
 
     def __init__(self, connection: sqlite3.Connection, totals: Totals) -> None:
         self._connection = connection
@@ -70,7 +70,7 @@ class WordTable:
         return list(zip(map(texts.__getitem__, ids), counts, strict=True))
 
     def everything(self) -> Iterator[tuple[str, WordCounts]]:
-        """As last saved."""
+        """Every counted word with its counts, as last saved."""
         rows = self._connection.execute(
             "SELECT word, spam, ham, weight FROM words WHERE spam OR ham"
         )

@@ -67,7 +67,10 @@ def from_table(table: Table) -> Iterator[Labelled]:
 
 
 def from_folders(settings: Settings) -> Iterator[Labelled]:
-    """The features wait in a private temporary file until their order is known."""
+    """The folders' mail in order of arrival.
+
+    The features wait in a private temporary file until their order is known.
+    """
     sources = (
         (is_spam, source)
         for is_spam, found in labelled_folders(settings)

@@ -11,7 +11,7 @@ CALIBRATION_EDGES = (0.0, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 1.0)
 
 
 class Scored(NamedTuple):
-    """Only a mistake keeps its `sender` and `subject`."""
+    """A message's label and result. Only a mistake keeps its `sender` and `subject`."""
 
     is_spam: bool
     result: Result
@@ -24,7 +24,10 @@ class Scored(NamedTuple):
 
 
 class Figures(NamedTuple):
-    """`missed` is spam not called spam, unsure included; `misfiled` is ham called spam."""
+    """The counts of messages and of mistakes.
+
+    `missed` is spam not called spam, unsure included; `misfiled` is ham called spam.
+    """
 
     spam: int
     ham: int

@@ -37,17 +37,17 @@ class Evaluation(NamedTuple):
 
     @property
     def suggested_cutoffs(self) -> tuple[float, float] | None:
-        """For ham and for spam, or None if no change would gain anything."""
+        """Better cut-offs for ham and for spam, or None if no change would gain anything."""
         better = better_cutoff(self.strictness, self.settings.spam_cutoff)
         return better and (min(self.settings.ham_cutoff, better.cutoff), better.cutoff)
 
     @property
     def is_mixed(self) -> bool:
-        """False if one class came wholly before the other, which says nothing about real use."""
+        """Whether the classes interleave. One wholly before the other says nothing of real use."""
         return sum(a.is_spam != b.is_spam for a, b in pairwise(self.scored)) > 1
 
     def conclusion(self) -> list[str]:
-        """In sentences, for people."""
+        """What the evaluation shows, in sentences for people."""
         rows, current = self.strictness, self.settings.spam_cutoff
         if not self.is_mixed and self.figures.spam and self.figures.ham:
             return ["One class came wholly before the other, unlike real mail; see --index."]
@@ -84,7 +84,7 @@ class Evaluation(NamedTuple):
         ]
 
     def worst_mistakes(self, count: int = 10) -> list[Scored]:
-        """Up to `count` of each class."""
+        """The worst mistakes, up to `count` of each class."""
         return metrics.worst_mistakes(self.scored, count)
 
     def write_scores(self, out: TextIO) -> None:

@@ -39,7 +39,7 @@ def once_trained(scored: Sequence[Scored]) -> Sequence[Scored]:
 
 
 def strictness(scored: Sequence[Scored], current: float) -> list[Strictness]:
-    """Empty if too little is left after the untrained start."""
+    """What each cut-off catches and loses. Empty if too little follows the untrained start."""
     trained = once_trained(scored)
     ham, spam = ([_standing(s.result) for s in trained if s.is_spam == kind] for kind in (0, 1))
     return [
@@ -55,14 +55,14 @@ def strictness(scored: Sequence[Scored], current: float) -> list[Strictness]:
 
 
 def _standing(result: Result) -> float:
-    """A verdict that a rule gave holds at any cut-off."""
+    """The score to compare with cut-offs. A verdict that a rule gave holds at any of them."""
     if result.is_override:
         return math.inf if result.verdict == "spam" else -math.inf
     return result.probability
 
 
 def better_cutoff(rows: list[Strictness], current: float) -> Strictness | None:
-    """A stricter one that saves good mail cheaply, or a looser one that loses no more."""
+    """A stricter cut-off that saves good mail cheaply, or a looser one that loses no more."""
     if not rows:
         return None
     now = next(row for row in rows if row.cutoff == current)

@@ -8,7 +8,10 @@ from spamnb.store.sightings import Copy, Role
 
 
 class Event(NamedTuple):
-    """`origin` is the copy that this one was made from, or for "flagged", its earlier self."""
+    """Something that has happened to a copy.
+
+    `origin` is the copy that this one was made from, or for "flagged", its earlier self.
+    """
 
     kind: Literal["delivered", "moved", "copied", "flagged", "gone"]
     copy: Copy
@@ -16,7 +19,10 @@ class Event(NamedTuple):
 
 
 def events(before: Sequence[Copy], after: Sequence[Copy]) -> Iterator[Event]:
-    """`before` also holds copies that had gone by then, since a move can take two looks."""
+    """What has happened to a message's copies between two looks.
+
+    `before` also holds copies that had gone by then, since a move can take two looks.
+    """
     earlier = {each.address: each for each in before if each.gone is None}
     addresses = {each.address for each in after}
     left = [each for each in earlier.values() if each.address not in addresses]
@@ -35,7 +41,10 @@ def events(before: Sequence[Copy], after: Sequence[Copy]) -> Iterator[Event]:
 
 
 def _origin(copy: Copy, before: Sequence[Copy], left: Sequence[Copy]) -> Copy | None:
-    """Trash is passed over both ways, so that a move through it counts from where it began."""
+    """The copy that this one was made from, if any.
+
+    Trash is passed over both ways, so that a move through it counts from where it began.
+    """
     if copy.role == Role.TRASH:
         return None
     candidates = [
@@ -57,7 +66,10 @@ def _origin(copy: Copy, before: Sequence[Copy], left: Sequence[Copy]) -> Copy | 
 
 
 def _is_same_delivery(copy: Copy, other: Copy, has_just_left: bool) -> bool:
-    """A second delivery has other Received lines, or where there are none, another time."""
+    """Whether two copies are of one delivery.
+
+    A second delivery has other Received lines, or where there are none, another time.
+    """
     if copy.trace != other.trace:
         return False
     # Some programs give what they move a new time. Then two other things must speak for it.

@@ -127,7 +127,7 @@ class Labelling:
         return list(self._lessons)
 
     def _take(self, look: Look, event: Event, time: float) -> Copy:
-        """Returns the copy, with the verdict that its origin got."""
+        """Act on an event, and return its copy with the verdict that its origin got."""
         copy, origin = event.copy, event.origin
         if event.kind == "moved" and origin and origin.gone is None:
             self._sightings.drop([origin.address])
@@ -147,14 +147,17 @@ class Labelling:
         return copy._replace(mark=origin.mark or copy.mark, is_unjudged=is_unjudged)
 
     def _protect_sender(self, copy: Copy, time: float) -> None:
-        """The message isn't learnt, so that a wrong guess can't make its words look good."""
+        """Remember a seeming rescue in its sender's favour.
+
+        The message isn't learnt, so that a wrong guess can't make its words look good.
+        """
         message = self._message(copy.digest)
         if message and message.sender and self._stands(copy.digest, Label(False, "hand", time)):
             rescue = Remembered(copy.digest, message.sender, False, "hand", time, copy.arrived)
             self._session.senders.remember(rescue)
 
     def _is_worth_learning(self, digest: bytes, log_odds: float) -> bool:
-        """Of mail that only the filter has called spam."""
+        """Whether mail that only the filter has called spam is worth learning."""
         if not (message := self._message(digest)) or log_odds < 0:
             return False
         session, sender = self._session, message.sender
@@ -178,7 +181,10 @@ class Labelling:
             )
 
     def _stands(self, digest: bytes, label: Label) -> bool:
-        """A presumption that isn't counted yet gives way to one that has seen more copies."""
+        """Whether this label stands against the message's present one.
+
+        A presumption that isn't counted yet gives way to one that has seen more copies.
+        """
         pending = self._lessons.get(digest)
         if pending and pending.origin == "hand":
             return label.overrules(pending.label)
@@ -206,7 +212,7 @@ class Labelling:
         return copy.gone is None and (look is None or copy.key in look.listing.flags)
 
     def _is_new(self, copy: Copy) -> bool:
-        """Whether this same look has found it, in which case no other copy came from it."""
+        """Whether this same look has found the copy, in which case no other copy came from it."""
         look = self._context.looks.get(copy.place)
         return look is not None and copy.came == look.place.last_look and self._is_there(copy)
 

@@ -17,7 +17,7 @@ from spamnb.store.sightings import Role, Sightings
 
 
 def mailboxes_of(settings: Settings, summary: Summary) -> tuple[list[Followed], list[Source]]:
-    """Those that teach labels, and those of sent mail."""
+    """The mailboxes that teach labels, and those of sent mail."""
     found: dict[tuple[Role, bytes], Source] = {}
     for is_spam, folder in labelled_folders(settings):
         if summary.take(folder, is_spam):
@@ -39,7 +39,7 @@ def mailboxes_of(settings: Settings, summary: Summary) -> tuple[list[Followed], 
 
 
 def followed_before(sightings: Sightings) -> list[Followed]:
-    """Those that `retrain` has been given, as far as they are still there."""
+    """The mailboxes that `retrain` has been given, as far as they are still there."""
     found = []
     for name, role in sightings.places(account=""):
         if os.path.exists(path := os.fsdecode(name)) and isinstance(it := next(walk(path)), Folder):
@@ -48,7 +48,7 @@ def followed_before(sightings: Sightings) -> list[Followed]:
 
 
 def _special_folders(settings: Settings) -> Iterator[tuple[Role, Folder]]:
-    """Those that lie in a ham path. Further junk folders count where subfolders do."""
+    """The trash and unsure folders in a ham path, and further junk ones if subfolders count."""
     roles = {"trash": Role.TRASH, "unsure": Role.UNSURE}
     if settings.subfolders and settings.spam:
         roles["junk"] = Role.SPAM
@@ -60,7 +60,7 @@ def _special_folders(settings: Settings) -> Iterator[tuple[Role, Folder]]:
 
 
 def _inboxes(found: dict[tuple[Role, bytes], Source]) -> set[bytes]:
-    """Ham folders that have that name or hold a spam folder, or else the first."""
+    """The ham folders that are called inbox or hold a spam folder, or else the first."""
     ham = [name for role, name in found if role == Role.HAM]
     above_junk = {os.path.dirname(name) for role, name in found if role == Role.SPAM}
     named = {name for name in ham if os.path.basename(name).lower() == b"inbox"}

@@ -11,7 +11,7 @@ CLOCK_SLACK_SECONDS = 0.01
 
 
 class Followed(NamedTuple):
-    """Mail that is delivered to one that `is_filtered` has yet to get a verdict."""
+    """A mailbox in its role. Mail delivered to one that `is_filtered` has yet to get a verdict."""
 
     role: Role
     source: Source
@@ -20,7 +20,7 @@ class Followed(NamedTuple):
 
 
 class Look(NamedTuple):
-    """`saved` has the keys of the last look, with their flags."""
+    """One look at a mailbox. `saved` has the keys of the last look, with their flags."""
 
     mailbox: Followed
     place: Place
@@ -40,12 +40,12 @@ class Look(NamedTuple):
         return self.saved.keys() - self.listing.flags.keys()
 
     def copy_at(self, key: bytes) -> Copy:
-        """As far as the listing tells."""
+        """The copy at this key, as far as the listing tells."""
         flags = self.listing.flags[key].packed()
         return Copy(self.place.id, key, self.mailbox.role, flags=flags, came=self.place.last_look)
 
     def time_of_change(self, placed: float | None) -> float:
-        """It came between the two looks, and no later than a file was `placed`."""
+        """When a change came: between the two looks, and no later than a file was `placed`."""
         if placed is None or not self.place.last_look:
             return self.place.last_look
         return min(max(placed + CLOCK_SLACK_SECONDS, self.place.last_look), self.time)

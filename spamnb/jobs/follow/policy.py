@@ -19,14 +19,14 @@ MEMORY_SECONDS = 30 * _DAY
 
 
 class Presumption(NamedTuple):
-    """It holds from `due` on. Without a `label`, the message is only watched until then."""
+    """A label presumed from `due` on. Without a `label`, the message is only watched until then."""
 
     label: Label | None
     due: float = 0
 
 
 def meaning_of_move(origin: Role, target: Role) -> bool | None:
-    """Whether it says spam, if it says anything."""
+    """Whether a move between these roles says spam, or None if it says nothing."""
     if target == Role.SPAM and origin != Role.SPAM:
         return True
     if target == Role.HAM and origin in (Role.SPAM, Role.UNSURE):
@@ -35,7 +35,7 @@ def meaning_of_move(origin: Role, target: Role) -> bool | None:
 
 
 def decision(event: Event, time: float) -> Label | None:
-    """`time` is when the event took place, as far as is known."""
+    """The label that a person gave by this event, if any. `time` is its time, as far as known."""
     copy, origin = event.copy, event.origin
     if event.kind == "gone" or copy.role == Role.TRASH:
         return None
@@ -66,12 +66,15 @@ def decision(event: Event, time: float) -> Label | None:
 
 
 def may_be_rescue(event: Event) -> bool:
-    """Marked spam that turns up in the inbox may have passed through Junk between two looks."""
+    """Whether a delivery may really be a rescue from Junk.
+
+    Marked spam that turns up in the inbox may have passed through Junk between two looks.
+    """
     return event.kind == "delivered" and event.copy.mark == "spam" and bool(event.copy.came)
 
 
 def presumption(copies: Sequence[Copy], looks_like_spam: Callable[[], bool]) -> Presumption | None:
-    """From all of a message's copies, those that have gone included."""
+    """What may be presumed from all of a message's copies, those that have gone included."""
 
     def is_suspect(copy: Copy) -> bool:
         return copy.mark == "suspect" or (copy.mark != "passed" and looks_like_spam())
@@ -104,7 +107,7 @@ def presumption(copies: Sequence[Copy], looks_like_spam: Callable[[], bool]) -> 
 
 
 def _role(copy: Copy) -> Role:
-    """That of its folder, unless its keywords say otherwise."""
+    """A copy's role: that of its folder, unless its keywords say otherwise."""
     says_spam = Flags.unpacked(copy.flags).says_spam
     if copy.role == Role.HAM and says_spam:
         return Role.SPAM
@@ -116,7 +119,10 @@ def _was_delivered_there(copy: Copy) -> bool:
 
 
 def _may_be_twins(copy: Copy, other: Copy) -> bool:
-    """A rule can file one delivery in two folders, which aren't always looked at together."""
+    """Whether two copies may have been filed together.
+
+    A rule can file one delivery in two folders, which aren't always looked at together.
+    """
     own, others = (Flags.unpacked(each.flags).filed_by_us for each in (copy, other))
     return other.arrived > copy.came or (others is not None and own is None)
 

@@ -25,9 +25,10 @@ _Change = tuple[tuple[int, bytes], Prepared | Skipped | None]
 
 
 class Run:
-    """With `everything`, no mail waits. With `reread`, learnt mail is read again.
+    """One run over an account's followed mailboxes.
 
-    Only one that `sees_all` the places of good mail takes mail that has gone for deleted.
+    With `everything`, no mail waits. With `reread`, learnt mail is read again. Only one that
+    `sees_all` the places of good mail takes mail that has gone for deleted.
     """
 
     def __init__(
@@ -123,7 +124,10 @@ class Run:
         )
 
     def _changes(self) -> Iterator[_Change]:
-        """Only mail whose words aren't in the store is read."""
+        """What has changed since the last looks.
+
+        Only mail whose words aren't in the store is read.
+        """
         to_read: dict[int, list[bytes]] = {place: [] for place in self._looks}
         at_hand: list[_Change] = []
         with self._store.writing() as session:
@@ -183,7 +187,7 @@ def _as_read(copy: Copy, item: Prepared) -> Copy:
 
 
 def _withdraw_fragments(session: Session, look: Look) -> None:
-    """What was taken for an mbox's last message has turned out to be only its start."""
+    """Withdraw what was taken for an mbox's last message, but was only its start."""
     sightings = session.sightings
     for key in look.listing.withdrawn:
         if fragment := sightings.at(look.place.id, key):

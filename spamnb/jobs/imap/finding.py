@@ -16,7 +16,7 @@ from spamnb.store.store import Store
 def find_on_server(
     store: Store, folders: Folders, wanted: Mapping[bytes, str | None]
 ) -> dict[bytes, Found]:
-    """First where the last run saw them, and then by their Message-IDs, in Trash too."""
+    """Find messages where the last run saw them, and then by their Message-IDs, in Trash too."""
     mailboxes = [*folders.inboxes, *folders.trash, *folders.every()[len(folders.inboxes) :]]
     with store.writing() as session:
         seen = {each: session.sightings.seen_in(each.name)[1] for each in mailboxes}

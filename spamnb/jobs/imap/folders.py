@@ -43,11 +43,14 @@ class Folders:
         ]
 
     def every(self) -> list[Mailbox]:
-        """That is followed."""
+        """Every mailbox that is followed for labels, apart from Trash."""
         return [*self.inboxes, *self.junk, *filter(None, [self.unsure]), *self.archives]
 
     def named(self, name: str) -> Mailbox | None:
-        """Format 2 named neither end of a move, which was always from INBOX to Junk."""
+        """The mailbox of this name, or Junk for an empty name.
+
+        Format 2 named neither end of a move, which was always from INBOX to Junk.
+        """
         name = name or self.junk[0].folder
         return next((each for each in self.every() if each.folder == name), None)
 

@@ -26,7 +26,7 @@ _FILED: dict[Role, Filed] = {Role.SPAM: "junk", Role.UNSURE: "unsure", Role.HAM:
 
 
 class Mover:
-    """`errors` says why mail has stayed where it was."""
+    """Moves mail between an account's folders. `errors` says why mail has stayed where it was."""
 
     def __init__(self, store: Store, folders: Folders) -> None:
         self._store, self._folders, self._client = store, folders, folders.client
@@ -36,7 +36,7 @@ class Mover:
     def move(
         self, copies: Sequence[Copy], source: Mailbox, target: Mailbox, run: float
     ) -> set[bytes]:
-        """Returns the keys of those that were moved. `run` is 0 where a person has asked for it."""
+        """Move copies, and return the keys of those moved. `run` is 0 where a person has asked."""
         by_uid = {split_key(each.key)[1]: each for each in copies}
         state: State = "moving" if self._client.has_capability("MOVE") else "copying"
         filed = _FILED[self._folders.role_of(target)]
@@ -93,7 +93,7 @@ class Mover:
     def _finish(
         self, begun: list[Move], source: Mailbox, target: Mailbox, new_keys: dict[bytes, bytes]
     ) -> set[bytes]:
-        """An original is removed only once its copy has been read back."""
+        """Complete these moves. An original is removed only once its copy has been read back."""
         try:
             originals = self._originals(begun, source)
             validity = source.opened.get(b"UIDVALIDITY", 0)
@@ -119,14 +119,14 @@ class Mover:
         return {each.key for each in moved}
 
     def _give_up(self, session: Session, moves: set[Move], source: Mailbox) -> None:
-        """Wherever these turn up, a person has put them there."""
+        """Give up on these moves. Wherever the messages turn up, a person has put them there."""
         sightings = session.sightings
         place = sightings.place(source.name, self._folders.role_of(source), self._account)
         copies = filter(None, (sightings.at(place.id, each.key) for each in moves))
         sightings.record(*(each._replace(is_unjudged=False) for each in copies))
 
     def _originals(self, moves: list[Move], source: Mailbox) -> dict[Move, int]:
-        """The UIDs of those that are still where they were."""
+        """The UIDs of the originals that are still where they were."""
         validity = source.open().get(b"UIDVALIDITY", 0)
         keys = {each: split_key(each.key) for each in moves}
         if all(own == validity for own, _ in keys.values()):
@@ -182,7 +182,7 @@ class Mover:
 
 
 def _matched(moves: list[Move], mailbox: Mailbox, uids: list[int]) -> Iterator[tuple[Move, int]]:
-    """Moves, each with one of these messages of the open folder that is the same delivery."""
+    """Pair moves with those of these messages in the open folder that are the same delivery."""
     unmatched, was_refused = list(moves), False
     for uid, mail in mailbox.fetched(uids):
         was_refused |= isinstance(mail, Postponed)

@@ -13,7 +13,7 @@ _PLAIN_GAP_SECONDS, _SMALL_GAP_SECONDS = 12 * 3600, 120
 
 
 def split_unjudged(sightings: Sightings, place: int) -> tuple[list[Copy], list[Copy]]:
-    """Of the copies that have had no verdict: those that are to get one, and the rest."""
+    """Split the copies that have had no verdict into those that are to get one, and the rest."""
     new: list[Copy] = []
     left: list[Copy] = []
     in_order: dict[bytes, bool] = {}

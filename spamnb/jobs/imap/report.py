@@ -12,10 +12,11 @@ class Moved(NamedTuple):
 
 
 class Report:
-    """`moved` went to Junk, `unsure` to that folder, and `put_back` came from either.
+    """What a visit to an account did.
 
-    In a dry run they only would have. `is_first` holds until a run has been free to move mail.
-    `hindrance` says why no mail can be filtered yet, and what to do.
+    `moved` went to Junk, `unsure` to that folder, and `put_back` came from either. In a dry run
+    they only would have. `is_first` holds until a run has been free to move mail. `hindrance` says
+    why no mail can be filtered yet, and what to do.
     """
 
     def __init__(self, account: str, errors: list[str] | None = None) -> None:

@@ -39,7 +39,7 @@ _FREE_REFUSALS, _FIRST_PAUSE_SECONDS = 3, 15 * 60
 
 
 class Runner(NamedTuple):
-    """One that `insists` tries a password again however often it has been refused."""
+    """Visits accounts. One that `insists` tries a password again however often it was refused."""
 
     store: Store
     judge: Judge
@@ -58,7 +58,7 @@ class Runner(NamedTuple):
             self._send_digest(visit)
 
     def put_right(self, account: Account, labels: Mapping[bytes, bool]) -> list[str]:
-        """Returns any errors."""
+        """Move an account's messages to where their labels belong, and return any errors."""
         (report,) = self._on_each([account], lambda visit: visit.put_right(labels))
         return report.errors
 
@@ -135,7 +135,10 @@ class Runner(NamedTuple):
         return Report(account.name, [describe(error)])
 
     def _send_digest(self, visit: Visit) -> None:
-        """It tells of this account alone, since no provider should see another's mail."""
+        """Send the account its digest, if one is due.
+
+        It tells of this account alone, since no provider should see another's mail.
+        """
         account, settings = visit.account, self.judge.settings
         days = settings.digest_days if account.digest_days is None else account.digest_days
         if not days or time.time() < self._standing(account).digest_at + days * _DAY_SECONDS:

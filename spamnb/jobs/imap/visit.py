@@ -66,7 +66,10 @@ class Visit:
         self._run = Run(store, judge.settings, summary, self._account, sees_all=sees_all)
 
     def filter(self, run: float, is_whole: bool = True) -> None:
-        """Unless it `is_whole`, only the folders that new mail needs are looked at."""
+        """Learn from the folders, and filter new mail.
+
+        Unless it `is_whole`, only the folders that new mail needs are looked at.
+        """
         if not self._learn(is_whole):
             return
         with self._store.reading() as session, view_of(session) as view:
@@ -216,7 +219,7 @@ class Visit:
 
 
 def _mails(copies: list[Copy], mailbox: Mailbox) -> Iterator[tuple[Copy, Mail]]:
-    """What this visit has already fetched isn't fetched again."""
+    """Each copy with its message. What this visit has already fetched isn't fetched again."""
     by_uid = dict(sorted((split_key(each.key)[1], each) for each in copies))
     yield from ((it, mailbox.kept[it.key]) for it in by_uid.values() if it.key in mailbox.kept)
     if missing := [uid for uid, copy in by_uid.items() if copy.key not in mailbox.kept]:

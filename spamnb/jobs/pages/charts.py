@@ -12,7 +12,7 @@ Point = tuple[float, float]
 
 
 class Axis(NamedTuple):
-    """The axis runs from its first tick to its last, on `scale`. Values beyond are clipped."""
+    """An axis that runs from its first tick to its last, on `scale`. Values beyond are clipped."""
 
     title: str
     ticks: Sequence[float]

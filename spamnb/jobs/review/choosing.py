@@ -26,7 +26,10 @@ _HABIT_LOG_ODDS = 2
 
 
 class Candidate(NamedTuple):
-    """`worth` is the chance that spamnb would otherwise get it wrong, weighted by the harm."""
+    """A message that a person could be asked about.
+
+    `worth` is the chance that spamnb would otherwise get it wrong, weighted by the harm.
+    """
 
     worth: float
     digest: bytes
@@ -35,7 +38,7 @@ class Candidate(NamedTuple):
 
 
 def candidates(store: Store, settings: Settings, history: History) -> list[Candidate]:
-    """The most telling first."""
+    """The messages worth asking about, the most telling first."""
     pages = history.newest_first(_DAYS)
     delivered = {each.digest: each for page in pages for each in reversed(page)}
     with store.snapshot() as session, view_of(session) as view:

@@ -17,7 +17,7 @@ from spamnb.store.store import Store
 
 
 class Found(NamedTuple):
-    """`account` is None for local mail."""
+    """A message and where it was found. `account` is None for local mail."""
 
     data: bytes
     folder: str
@@ -27,7 +27,7 @@ class Found(NamedTuple):
 def find_locally(
     store: Store, settings: Settings, wanted: Mapping[bytes, object]
 ) -> dict[bytes, Found]:
-    """First where `retrain` last saw them, and then among the mail that it hasn't seen."""
+    """Find messages where `retrain` last saw them, and then among the mail that it hasn't seen."""
     with store.writing() as session:
         sightings = session.sightings
         mailboxes = followed_before(sightings)

@@ -21,7 +21,11 @@ _AT_ONCE = 40
 
 
 class Question(NamedTuple):
-    """`why` it is asked, and the main `reason` for its score. `account` is None for local mail."""
+    """A message to ask a person about.
+
+    It holds `why` it is asked, and the main `reason` for its score. `account` is None for local
+    mail.
+    """
 
     id: str
     sender: str

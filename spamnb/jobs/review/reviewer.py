@@ -61,7 +61,7 @@ class Reviewer:
     def _find(
         self, wanted: Mapping[bytes, str | None], accounts: Sequence[Account] | None = None
     ) -> dict[bytes, Found]:
-        """A server's copy comes first, since that one can be moved."""
+        """Find these messages. A server's copy comes first, since that one can be moved."""
         found: dict[bytes, Found] = {}
         for account in self._settings.imap if accounts is None else accounts:
             if missing := {key: wanted[key] for key in wanted.keys() - found.keys()}:

@@ -26,7 +26,7 @@ _UID, _FLAGS = re.compile(rb"[( ]UID (\d+)", re.I), re.compile(rb"[( ]FLAGS \(([
 
 
 class Folder(NamedTuple):
-    """`uses` are its attributes, such as \\junk, in lower case."""
+    """A folder on the server. `uses` are its attributes, such as \\junk, in lower case."""
 
     name: str
     uses: set[str]
@@ -38,7 +38,10 @@ _IMAP4: Any = imaplib.IMAP4
 
 
 class _Protocol(_IMAP4):  # type: ignore[misc]
-    """`was_bad` says whether the last command got BAD, which imaplib raises just as it does NO."""
+    """The imaplib connection under a `Client`.
+
+    `was_bad` says whether the last command got BAD, which imaplib raises just as it does NO.
+    """
 
     was_bad = False
 
@@ -101,7 +104,7 @@ class Client(IMAPClient):  # type: ignore[misc]
         return bool(self._imap.was_bad)
 
     def folders(self) -> list[Folder]:
-        """A line that can't be understood is passed over."""
+        """List the account's folders. A line that can't be understood is passed over."""
         found = []
         for line in self._command_and_check("list", '""', '"*"'):
             if isinstance(line, tuple):  # the name came as a literal
@@ -114,11 +117,11 @@ class Client(IMAPClient):  # type: ignore[misc]
         return found
 
     def spelling(self, folder: str) -> bytes:
-        """As the server wrote it, since not all keep to IMAP's encoding of names."""
+        """A folder's name as the server wrote it, since not all keep to IMAP's encoding."""
         return self._spellings.get(folder) or imap_utf7.encode(folder)
 
     def prefixes(self) -> tuple[list[str], list[str]]:
-        """Those of the person's own folders, and of other people's and public ones."""
+        """The prefixes of the person's own folders, and those of other people's and public ones."""
         kinds: list[list[str]] = []
         if self.has_capability("NAMESPACE"):
             with self._optional():
@@ -127,7 +130,7 @@ class Client(IMAPClient):  # type: ignore[misc]
         return kinds[0] if kinds else [], [prefix for kind in kinds[1:] for prefix in kind]
 
     def introduce(self, name: str, version: str) -> None:
-        """Some servers open no folder until a client has said who it is."""
+        """Tell the server who this client is. Some open no folder until then."""
         if self.has_capability("ID"):
             with self._optional():
                 self.id_({"name": name, "version": version})
@@ -141,7 +144,10 @@ class Client(IMAPClient):  # type: ignore[misc]
         return [int(values[item]) for item in items] if values.keys() >= set(items) else []
 
     def flags(self, uids: str) -> dict[int, bytes]:
-        """For a set such as "7:*". SEARCH would put all the UIDs on one line, which has a limit."""
+        """The flags of each UID in a set such as "7:*".
+
+        SEARCH would put all the UIDs on one line, which has a limit.
+        """
         self._imap.untagged_responses.pop("FETCH", None)
         found = {}
         for line in self._command_and_check("fetch", uids, "(FLAGS)", uid=True):
@@ -158,7 +164,7 @@ class Client(IMAPClient):  # type: ignore[misc]
         return next((int(uid[1]) for uid in map(_UID.search, own) if uid), 1)
 
     def with_header(self, name: str, value: str) -> list[int]:
-        """The reply may come as several lines."""
+        """The UIDs of the messages with this header. The reply may come as several lines."""
         criteria = ("HEADER", name, _quoted(value.encode()))
         lines = self._command_and_check("search", *criteria, uid=True)
         return [int(uid) for line in lines for uid in (line or b"").split()]
@@ -173,7 +179,7 @@ class Client(IMAPClient):  # type: ignore[misc]
         return found
 
     def wait_for_mail(self, seconds: float, is_stopped: Callable[[], bool]) -> bool:
-        """Whether the open folder has gained any, by IDLE."""
+        """Wait by IDLE, and say whether the open folder has gained mail."""
         end, imap = time.monotonic() + seconds, self._imap
         self._idle_tag = imap._command("IDLE")
         with imap.in_time():
@@ -199,7 +205,7 @@ class Client(IMAPClient):  # type: ignore[misc]
         return bool(self._imap.untagged_responses.pop("EXISTS", None))
 
     def log_out(self) -> None:
-        """Never CLOSE, which expunges what others have marked."""
+        """Log out without CLOSE, which expunges what others have marked."""
         with suppress(Exception):
             self.socket().settimeout(2)
             self.logout()

@@ -21,7 +21,10 @@ class LoginError(MailboxError):
 
 @contextmanager
 def connected(account: Account, secret: str) -> Iterator[Client]:
-    """Failures of the server or the network leave as MailboxError, with no secret in them."""
+    """A client that is logged in.
+
+    Failures of the server or the network leave as MailboxError, with no secret in them.
+    """
     client = None
     try:
         client = _secured(account)

@@ -24,7 +24,7 @@ _NOT_MAIL_CLASSES = ("appointment", "person", "task")
 
 
 class Fetcher:
-    """`spent` counts the bytes that it has downloaded."""
+    """Downloads messages from the open folder. `spent` counts the bytes downloaded."""
 
     def __init__(self, client: Client) -> None:
         self._client, self.spent, self._refusals = client, 0, 0
@@ -46,7 +46,10 @@ class Fetcher:
                     )
 
     def facts(self, uids: Sequence[int], items: list[str]) -> dict[int, dict[bytes, Any]]:
-        """Some servers list messages that they then refuse, along with all asked for at once."""
+        """Fetch these items for each message that the server will give.
+
+        Some servers list messages that they then refuse, along with all asked for at once.
+        """
         try:
             return dict(self._client.fetch(uids, items))
         except Refused as error:

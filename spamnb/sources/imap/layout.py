@@ -41,7 +41,7 @@ class Outline(NamedTuple):
         return Outline(folders, *client.prefixes(), client.has_capability("X-GM-EXT-1"))
 
     def new_name(self, name: str) -> str:
-        """Some servers allow folders only below INBOX."""
+        """The full name for a new folder. Some servers allow folders only below INBOX."""
         prefixes = self.own_prefixes
         return prefixes[0] + name if prefixes and not name.startswith(tuple(prefixes)) else name
 
@@ -51,10 +51,11 @@ class Outline(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Spam is moved to the first of `junk`. `all_mail` is Gmail's, where it is an archive.
+    """Which of an account's folders is for what.
 
-    `unsure` is followed wherever it exists. `to_create` is one that is wanted but missing.
-    With `has_hideouts`, good mail may be filed where it isn't followed, and so seem deleted.
+    Spam is moved to the first of `junk`. `all_mail` is Gmail's, where it is an archive. `unsure` is
+    followed wherever it exists. `to_create` is one that is wanted but missing. With `has_hideouts`,
+    good mail may be filed where it isn't followed, and so seem deleted.
     """
 
     inboxes: list[str]
@@ -69,7 +70,10 @@ class Layout(NamedTuple):
 
 
 def layout_of(outline: Outline, account: Account) -> Layout:
-    """A folder that the settings name has the role that they give it, whatever it is called."""
+    """Work out each folder's role.
+
+    A folder that the settings name has the role that they give it, whatever it is called.
+    """
     folders, prefixes = outline.folders, (outline.own_prefixes, outline.foreign_prefixes)
     own = [it for it in folders if it.name.upper() != INBOX and _is_own(it.name, *prefixes)]
     given = (account.junk, account.sent, account.trash, account.inboxes, account.archives or ())
@@ -108,7 +112,10 @@ def layout_of(outline: Outline, account: Account) -> Layout:
 
 
 def _is_own(name: str, own: list[str], foreign: list[str]) -> bool:
-    """The longest prefix decides, since Cyrus gives public folders an empty one."""
+    """Whether a folder is the person's own.
+
+    The longest prefix decides, since Cyrus gives public folders an empty one.
+    """
 
     def longest(prefixes: list[str]) -> int:
         return max((len(each) for each in prefixes if name.startswith(each)), default=-1)
@@ -117,7 +124,7 @@ def _is_own(name: str, own: list[str], foreign: list[str]) -> bool:
 
 
 def _of(folders: list[Folder], role: Role) -> list[str]:
-    """Those marked with SPECIAL-USE come first, and then those with English names."""
+    """The folders in a role: first those marked with SPECIAL-USE, then those with English names."""
     marked = [each.name for each in folders if f"\\{role}" in each.uses]
     named = []
     for each in folders:
@@ -141,7 +148,7 @@ def _is_for_reporting(folder: Folder) -> bool:
 def _unsure(
     own: list[Folder], wanted: str | None, outline: Outline
 ) -> tuple[str | None, str | None]:
-    """The folder, or else the name to give it."""
+    """The folder for unsure mail, or else the name to give it."""
     if not wanted:
         return next(iter(_of(own, "unsure")), None), None
     names = {normalize("NFC", name) for name in (wanted, outline.new_name(wanted))}

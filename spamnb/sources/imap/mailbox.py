@@ -48,9 +48,10 @@ class _State(NamedTuple):
 
 
 class Mailbox:
-    """Failing to open one that isn't `essential` is only reported.
+    """One IMAP folder as a source.
 
-    `hidden_labels` is set for Gmail's All Mail. One that `keeps` holds on to what it has fetched.
+    Failing to open one that isn't `essential` is only reported. `hidden_labels` is set for Gmail's
+    All Mail. One that `keeps` holds on to what it has fetched.
     """
 
     def __init__(
@@ -91,7 +92,10 @@ class Mailbox:
         return joined_key(self.state.validity, uid)
 
     def read(self, keys: Collection[bytes]) -> Iterator[tuple[bytes, Mail | Skipped]]:
-        """Newest first. Older mail gets half of what is left of the allowance, to leave some."""
+        """Read these messages, newest first.
+
+        Older mail gets half of what is left of the allowance, to leave some.
+        """
         if not keys:
             return
         fetcher, progress = self._server.fetcher, self._server.progress
@@ -112,11 +116,11 @@ class Mailbox:
             yield self.key(uid), mail
 
     def fetched(self, uids: Sequence[int]) -> Iterator[tuple[int, Mail | Skipped]]:
-        """From the open folder."""
+        """Download these messages from the open folder."""
         return self._server.fetcher.mails(self._title, uids, self._only_headers)
 
     def arrivals(self, uids: Sequence[int]) -> dict[int, float]:
-        """In the open folder."""
+        """When each of these messages of the open folder arrived."""
         return {
             uid: facts[b"INTERNALDATE"].timestamp()
             for some in batched(uids, UIDS_PER_COMMAND)
@@ -130,13 +134,13 @@ class Mailbox:
         return self.opened
 
     def reopen(self, *, writable: bool = False) -> dict[bytes, Any]:
-        """Open it, and make sure that the UIDs of the last listing still mean the same."""
+        """Open the folder, and make sure that the UIDs of the last listing still mean the same."""
         if self.open(writable=writable).get(b"UIDVALIDITY", 0) != self.state.validity:
             raise Dropped(f"{self.folder} was renumbered just now; the next run will catch up")
         return self.opened
 
     def flags_from(self, first_uid: int) -> dict[int, Flags]:
-        """In the open folder, without what is marked as deleted."""
+        """The open folder's flags from this UID up, without what is marked as deleted."""
         found = self.client.flags(f"{max(first_uid, 1)}:*") if self.opened.get(b"EXISTS") else {}
         # A range that starts past the end still matches the last message.
         flags = {uid: _flags(found[uid]) for uid in sorted(found) if uid >= first_uid}
@@ -192,7 +196,7 @@ def joined_key(validity: int, uid: int) -> bytes:
 
 
 def split_key(key: bytes) -> tuple[int, int]:
-    """Its UIDVALIDITY and its UID."""
+    """A key's UIDVALIDITY and UID."""
     validity, uid = key.split(b":")
     return int(validity), int(uid)
 
@@ -200,7 +204,7 @@ def split_key(key: bytes) -> tuple[int, int]:
 def _parsed(cursor: bytes) -> _State:
     saved = json.loads(zlib.decompress(cursor)) if cursor else {}
     if isinstance(saved, list):  # from format 2, of which only the range to follow is of use
-        validity, next_uid, newest, floor = saved[1:5]
+        _, validity, next_uid, newest, floor, *_ = saved
         return _State((), validity, max(next_uid - 1, 0), newest, floor)
     return _State(**saved)
 

@@ -46,7 +46,10 @@ def _from_keyring(account: Account) -> str:
 
 
 def _output(process: "subprocess.Popen[bytes]") -> bytes | None:
-    """Up to the command's end, not the pipe's: an agent that it starts may keep that open."""
+    """What the command prints.
+
+    It is read up to the command's end, not the pipe's: an agent that it starts may keep that open.
+    """
     assert process.stdout
     output, deadline = b"", time.monotonic() + _COMMAND_SECONDS
     while time.monotonic() < deadline:
