@@ -13,13 +13,13 @@ _STORE_OPTIONS = {"--db": "db", "--user": "user", "--config": "config"}
 
 
 def main() -> NoReturn:
+    tune_process()
     if (options := plain_filter_options(sys.argv[1:])) is None:
         from spamnb.cli.main import main as parse_and_run
 
         parse_and_run()
     from spamnb.cli.passing import pass_through
 
-    tune_process()
     pass_through(lambda: options, spam_headers=False)
     finish(0)
 

@@ -3,9 +3,9 @@
 import re
 from functools import cache
 from operator import ne
-from unicodedata import decomposition, name, normalize
+from unicodedata import category, decomposition, name, normalize
 
-import regex
+from spamnb.features.unicode import pattern
 
 _SCRIPTS = ("Latin", "Cyrillic", "Greek", "Armenian")
 # Greek to Armenian, Cherokee, Canadian syllabics, Coptic and Lisu.
@@ -14,7 +14,6 @@ _OTHER = "\u0370-\u058f\u13a0-\u167f\u2c80-\u2cff\ua4d0-\ua4ff\uab70-\uabbf"
 _LATIN = "a-zA-Z\u0250-\u02af\u1d00-\u1d22"
 _MIXTURE = re.compile(f"[{_OTHER}](?:[{_LATIN}]|(?<=[{_LATIN}].))")
 _DRESSED_UP = r".*LATIN (?:CAPITAL LETTER|SMALL LETTER|LETTER SMALL CAPITAL) (\w)"
-_MARK = regex.compile(r"\p{M}")
 # Two make a flag, and more a word.
 _FLAG_A, _FLAG = "\U0001f1e6", "[\U0001f1e6-\U0001f1ff]"
 _FLAG_LETTERS = f"{_FLAG}(?:[ \u200b-\u200d\u2060]?{_FLAG}){{2,}}"
@@ -30,7 +29,7 @@ _PHONETIC_FROM = "\u0250"
 def plain_letter(character: str) -> str:
     """The ASCII letter that a boxed, small-capital or phonetic one stands for, or else itself."""
     described = name(character, "")
-    if "LATIN" not in described or decomposition(character) or _MARK.match(character):
+    if "LATIN" not in described or decomposition(character) or category(character)[0] == "M":
         return character
     if found := re.fullmatch(_DRESSED_UP, described):
         return found[1].lower()
@@ -70,7 +69,7 @@ class _Respelling(dict[int, str]):
     """A str.translate table that works out each letter when it is first met."""
 
     def __init__(self, script: str) -> None:
-        self.is_in_script = regex.compile(rf"\p{{{script}}}+").fullmatch
+        self.is_in_script = pattern(rf"\p{{{script}}}+").fullmatch
         self._is_latin = script == "Latin"
 
     def __missing__(self, code: int) -> str:
@@ -105,16 +104,11 @@ def _confusables(character: str) -> list[str]:
 
 def without_stray_marks(text: str) -> str:
     """Latin letters and gaps keep only the marks that some Latin letter is made with."""
-    if not _MARK.search(text):
-        return text
-    return regex.sub(r"(?<![^\p{Latin}\0-\x7f])\p{M}++", _accents_among, text)
-
-
-def _accents_among(marks: regex.Match[str]) -> str:
-    return "".join(filter(_latin_accents().__contains__, marks[0]))
+    marks = pattern(r"(?<![^\p{Latin}\0-\x7f])\p{M}++")
+    return marks.sub(lambda run: "".join(filter(_latin_accents().__contains__, run[0])), text)
 
 
 @cache
 def _latin_accents() -> set[str]:
     letters = "".join(map(chr, [*range(0xC0, 0x250), *range(0x1E00, 0x1F00)]))
-    return set(regex.findall(r"\p{M}", normalize("NFD", letters)))
+    return set(pattern(r"\p{M}").findall(normalize("NFD", letters)))

@@ -40,7 +40,9 @@ class Words:
     def first(self, count: int) -> list[str]:
         text = self._text
         while self._position < len(text) and len(self._words) < count:
-            cut = self._position + _WORD_CHARS * max(count - len(self._words), _LEAST_WORDS)
+            # Beyond ASCII, words cost more and may be a single character long.
+            wanted = max(count - len(self._words), _LEAST_WORDS)
+            cut = self._position + (_WORD_CHARS * wanted if text.isascii() else _PIECE_CHARS)
             gap = _GAP.search(text, cut, cut + _RUN_CHARS)
             assert gap
             self._words += _words(text[self._position : gap.end()], self._is_prose)
@@ -86,7 +88,7 @@ def prefixed(prefix: str, words: list[str]) -> list[str]:
 
 def _words(text: str, is_prose: bool) -> list[str]:
     if not text.isascii() or "\\x" in text:
-        # Loaded here because most mail is ASCII, and `regex` is slow to import.
+        # Loaded here because most plain mail is ASCII.
         import spamnb.features.scripts as scripts
 
         text = scripts.normalise(text)

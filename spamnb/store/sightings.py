@@ -80,7 +80,9 @@ class Sightings:
 
     def seen_in(self, name: bytes) -> tuple[bytes, dict[bytes, bytes]]:
         """A source's cursor, and the digest at each of its keys."""
-        row = self._run("SELECT id, cursor FROM places WHERE name = ?", (name,)).fetchone()
+        # A folder whose role has changed has a place for each.
+        latest = "SELECT id, cursor FROM places WHERE name = ? ORDER BY followed DESC"
+        row = self._run(latest, (name,)).fetchone()
         if not row:
             return b"", {}
         place, cursor = row
