@@ -8,7 +8,8 @@ from synthetic import messages
 from test_tokenizer import html
 
 from spamnb import Filter
-from spamnb.mail.css import effects, is_faint
+from spamnb.mail.css import effects
+from spamnb.mail.css_values import is_faint
 from spamnb.mail.html import render
 
 HIDDEN = [

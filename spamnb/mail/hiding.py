@@ -6,7 +6,8 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from spamnb.mail.cascade import Cascade
-from spamnb.mail.css import DEFAULT_FONT_PIXELS, TINY_PIXELS, is_faint, risks
+from spamnb.mail.css import risks
+from spamnb.mail.css_values import DEFAULT_FONT_PIXELS, TINY_PIXELS, is_faint
 
 # What text has where no element says otherwise.
 _DEFAULTS = {"font": DEFAULT_FONT_PIXELS, "colour": (0, 0, 0, 1), "background": (1, 1, 1, 1)}

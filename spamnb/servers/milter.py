@@ -2,13 +2,11 @@
 
 import re
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
-from spamnb import limits, log
+from spamnb import log
 from spamnb.engine.classifier import Result, unsure
 from spamnb.engine.delivery import verdict_headers
 from spamnb.engine.inputs import Parsed
@@ -16,13 +14,13 @@ from spamnb.errors import SpamnbError, describe, printable
 from spamnb.mail.message import OWN_HEADER
 from spamnb.mail.verdicts import SPAMASSASSIN_HEADERS
 from spamnb.servers import milter_wire as wire
-from spamnb.servers.client import Client, Spool
+from spamnb.servers.client import Client
 from spamnb.servers.parcel import Parcel
 from spamnb.servers.people import UNDECIDED, People, Verdicts, for_all
 from spamnb.servers.scoring import SHARED, Filters, gathered, kept
 from spamnb.servers.site import Site
-from spamnb.servers.spamd_wire import MAX_RECIPIENT_BYTES
 from spamnb.servers.tally import Tally, verdict_line
+from spamnb.servers.transaction import Transaction
 from spamnb.store.history import DELIVERED
 
 # The mail server keeps a connection for a whole SMTP session, and is silent during a slow upload.
@@ -42,45 +40,6 @@ class _Peer(NamedTuple):
     name: str = "unknown"
     address: str = ""
     helo: str = ""
-
-
-class _Mail:
-    """One SMTP transaction. `forged` counts the verdict headers that came with it."""
-
-    def __init__(self, sender: str = "") -> None:
-        self.sender, self.spool = sender, Spool()
-        self.recipients, self.has_more_recipients = Spool(), False
-        self.leaves_the_site = False
-        self.forged: Counter[str] = Counter()
-        self.failure: str | None = None
-
-    def write(self, data: bytes) -> None:
-        try:
-            if self.spool.size < limits.MESSAGE_BYTES and not self.failure:
-                self.spool.write(data)
-        except OSError as error:
-            self.failure = describe(error)
-
-    def add_recipient(self, address: str) -> None:
-        line = f"{address}\n".encode()
-        if self.recipients.size + len(line) > MAX_RECIPIENT_BYTES:
-            self.has_more_recipients = True
-        else:
-            self.recipients.write(line)
-
-    def parcel(self, trace: bytes, most_bytes: int = limits.MESSAGE_BYTES) -> Parcel:
-        """The message as a parcel, with `trace` on top."""
-        size = min(self.spool.size, most_bytes)
-        return Parcel(
-            lambda: chain([trace], self.spool.pieces(0, size)),
-            len(trace) + size,
-            recipient_lines=self.recipients.pieces,
-            recipient_bytes=self.recipients.size,
-        )
-
-    def close(self) -> None:
-        self.spool.close()
-        self.recipients.close()
 
 
 class Milter(NamedTuple):
@@ -108,7 +67,7 @@ class Milter(NamedTuple):
 class _Session:
     def __init__(self, milter: Milter, client: Client) -> None:
         self._filters, self._tally, self._client = milter.filters, milter.tally, client
-        self._terms, self._peer, self.mail = wire.Terms(), _Peer(), _Mail()
+        self._terms, self._peer, self.mail = wire.Terms(), _Peer(), Transaction()
         self._macros: dict[str, str] = {}
         self._packets, self._site, self._people = wire.Packets(client), milter.site, milter.people
 
@@ -164,7 +123,7 @@ class _Session:
             self._peer = self._peer._replace(helo=_short(wire.strings(data)[0]))
         elif command == wire.MAIL:
             self.mail.close()
-            self.mail = _Mail(_address(data))
+            self.mail = Transaction(_address(data))
             self._client.hold(_SESSION_SECONDS, is_busy=True)
         elif command == wire.RECIPIENT:
             self._take_recipient(_address(data))
@@ -186,7 +145,7 @@ class _Session:
 
     def _rest(self) -> None:
         self.mail.close()
-        self.mail = _Mail()
+        self.mail = Transaction()
         self._macros = {name: self._macros.get(name, "") for name in _CONNECTION_MACROS}
         self._client.hold(_SESSION_SECONDS, is_busy=False)
 

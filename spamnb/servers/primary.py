@@ -56,7 +56,8 @@ class Primary:
         return found
 
     async def pass_on_sent(self, parcel: Parcel) -> str:
-        reply = b"" if self._away_until else await self._send("SENT", parcel, _VERDICT_SECONDS)
+        is_away = time.monotonic() < (self._away_until or 0)
+        reply = b"" if is_away else await self._send("SENT", parcel, _VERDICT_SECONDS)
         return f"passed on to the primary: {status_of(reply)}" if reply else "the primary is away"
 
     async def _send(self, verb: str, parcel: Parcel, seconds: float) -> bytes:
