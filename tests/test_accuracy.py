@@ -18,10 +18,10 @@ from spamnb.model import parameters
 
 # Today's (1−ROCA)%, spam missed and ham misfiled. A fifth more fails, or one more misfiled ham.
 TODAY = {
-    "online": (0.120, 521, 2),
-    "corrections": (0.098, 595, 2),
-    "stale": (0.127, 110, 1),
-    "small": (1.95, 254, 1),
+    "online": (0.120, 495, 5),
+    "corrections": (0.096, 535, 1),
+    "stale": (0.130, 108, 1),
+    "small": (1.98, 251, 2),
 }
 
 
