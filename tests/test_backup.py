@@ -61,8 +61,12 @@ def test_restore_under_a_learning_server(backup, db, serve, kind):
     db.chmod(0o640)
     address, stop = serve("--allow-learning").socket, threading.Event()
 
+    def lesson(seed):
+        # From another domain: a lesson from SPAM's own sender would settle its verdict.
+        return message("ham", seed).replace(b"@example.org", b"@example.com")
+
     def teach(seed):
-        return ask(address, wire("TELL", message("ham", seed), "Set: local", "Message-class: ham"))
+        return ask(address, wire("TELL", lesson(seed), "Set: local", "Message-class: ham"))
 
     def keep_teaching():
         for seed in range(1000, 3000):
@@ -82,7 +86,7 @@ def test_restore_under_a_learning_server(backup, db, serve, kind):
         teaching.result()
     assert b"DidSet" in teach(5000) and b"True" in ask(address, wire("CHECK", SPAM))
     with Filter() as spamnb:
-        assert spamnb.check() == [] and spamnb.forget(message("ham", 5000))
+        assert spamnb.check() == [] and spamnb.forget(lesson(5000))
         assert counts(spamnb)[0] == 60
     assert kind == "deleted" or db.stat().st_mode & 0o777 == 0o640
 
