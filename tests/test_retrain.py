@@ -463,6 +463,15 @@ def test_a_move_after_a_correction_is_learnt(follow, spamnb, junk, inbox):
     assert follow() == (1, 0)
 
 
+def test_a_move_through_the_trash_counts_from_where_it_began(follow, junk, inbox):
+    trash, file = maildir(inbox / ".Trash"), write(junk / "cur" / "a:2,S", SPAM)
+    assert follow() == (1, 0)
+    file = file.rename(trash / "cur" / "b:2,S")
+    assert follow() == (1, 0)
+    file.rename(inbox / "cur" / "c:2,S")
+    assert follow() == (0, 1)
+
+
 def test_an_archived_copy_does_not_hide_moves(follow, junk, inbox, tmp_path):
     hams = [maildir(inbox, [HAM]), maildir(tmp_path / "Archive", [HAM])]
     follow(hams)
