@@ -26,7 +26,7 @@ _FILES = (
 )
 _TESTS = {
     "engine/last_word.py": ["tests/test_trust.py", "tests/test_model.py"],
-    "others": ["tests/test_people.py", "tests/test_retrain.py", "tests/test_imap.py"],
+    "others": ["tests/test_people.py", "tests/test_retrain.py", "tests/test_policy.py"],
 }
 
 

@@ -8,6 +8,7 @@ from helpers import BOGOFILTER, HAM, SPAM, counts, maildir, mbox, run, write
 from synthetic import message
 
 from spamnb import Filter, SettingsError
+from spamnb.engine.classifier import Rule
 
 BORDER = b"Received: from a.example.org ([192.0.2.1]) by mx.example.net with ESMTP\n"
 SENT = b"From: me@example.net\nTo: A <ADA@example.org>, me@example.net\nBcc: b@example.org\n\nhi\n"
@@ -312,3 +313,9 @@ def test_spam_through_a_list_does_not_silence_its_members(trained):
         trained.learn(posted("spam", number), "spam")
     assert trained.classify(posted("ham", 702)).verdict != "spam"
     assert trained.classify(posted("spam", 700)).verdict == "spam"
+
+
+def test_a_marked_message_is_spam_whatever_its_words(trained):
+    mail = message("ham", 7000).replace(b"@example.org", b"@example.com")
+    trained.learn(mail, "spam")
+    assert trained.classify(mail).reason == Rule.MARKED_SPAM
