@@ -23,7 +23,7 @@ def sender_features(headers: Headers, body: Body, results: dict[str, str]) -> li
     signers = _SIGNER.findall(headers.get("dkim-signature", "")[: limits.ROUTE_CHARS].lower())
     if results.get("dkim", "pass") != "pass":  # anyone can write a signature that doesn't verify
         signers = []
-    hosts = [_LINK_HOST.match(link.target[:1000].lower()) for link in body.links]
+    hosts = [_match_host(link.target) for link in body.links]
     linked = {host[2] for host in hosts if host}
     linked.update(_host_of(link.destination) for link in body.links if link.destination)
     relations = {
@@ -79,8 +79,12 @@ def _recipient_relation(headers: Headers, sender: str) -> str:
     return "in-subject" if len(mailbox) > 3 and mailbox in headers.get("subject", "") else "other"
 
 
+def _match_host(address: str) -> re.Match[str] | None:
+    return _LINK_HOST.match(address[:1000].lower())
+
+
 def _host_of(address: str) -> str:
-    host = _LINK_HOST.match(address[:1000].lower())
+    host = _match_host(address)
     return host[2] if host else ""
 
 

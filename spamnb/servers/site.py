@@ -55,7 +55,7 @@ class Site:
     def author(self, login: str, sender: str) -> str:
         """The name of the store of whoever logged in. Anyone could give another's `sender`."""
         mailbox, _, _ = _parts(sender)
-        is_own = self._is_local(sender) and mailbox.partition("+")[0] == login.lower()
+        is_own = self._is_local(sender) and _account(mailbox) == login.lower()
         name = self._person(sender) if is_own else ""
         return name if name and self._has_store(name) else self.store_of(self._person(login))
 
@@ -64,7 +64,7 @@ class Site:
         mailbox, at, domain = _parts(recipient)
         keys = [recipient, _without_tag(recipient)]
         if self._is_local(recipient):
-            keys += (mailbox, mailbox.partition("+")[0])
+            keys += (mailbox, _account(mailbox))
         targets = next(filter(None, map(aliases.get, [*keys, at + domain])), [])
         return [mailbox + each if each.startswith("@") else each for each in targets]
 
@@ -77,7 +77,7 @@ class Site:
         mailbox, at, domain = _parts(recipient)
         names = [mailbox + at + domain, usual := _without_tag(recipient)]
         if self._is_local(recipient):
-            names.append(mailbox.partition("+")[0])
+            names.append(_account(mailbox))
         names = list(filter(is_user_name, names))
         # Until they have a store, the name under which their mail is already recorded.
         known = chain(filter(self._has_store, names), filter(self._has_history, reversed(names)))
@@ -110,9 +110,14 @@ def _parts(recipient: str) -> tuple[str, str, str]:
     return address.rpartition("@") if "@" in address else (address, "", "")
 
 
+def _account(mailbox: str) -> str:
+    """The part before the @, without its +tag."""
+    return mailbox.partition("+")[0]
+
+
 def _without_tag(recipient: str) -> str:
     mailbox, at, domain = _parts(recipient)
-    return mailbox.partition("+")[0] + at + domain
+    return _account(mailbox) + at + domain
 
 
 def _is_near(client: str) -> bool:
