@@ -214,10 +214,13 @@ def test_replies_show_no_learnt_words(trained, serve, verb):
     assert out.startswith(b"SPAMD/1.1 0 EX_OK\r\nSpam: ") and b"offer" not in out
 
 
+def megabytes(process, figure="VmRSS"):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(figure + r":\s*(\d+)", status)[1]) / 1e3
+
+
 def peak_megabytes(process):
-    return (
-        int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1e3
-    )
+    return megabytes(process, "VmHWM")
 
 
 def test_sigterm_is_never_missed(trained, serve):
@@ -278,6 +281,7 @@ def test_costly_pages_fit_in_memory_one_after_another(trained, serve):
     for make in HARD_MAIL.values():
         assert b"Spam: " in ask(server.socket, wire("CHECK", make()))
     assert "reason" not in server.log.read_text() and peak_megabytes(server) < 150
+    assert megabytes(server) < 110  # what large messages took has been given back
 
 
 def test_1000_users_fit_in_memory(trained, serve):

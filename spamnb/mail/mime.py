@@ -189,7 +189,7 @@ class _Walk:
     def _entity(self, data: bytes, start: int = 0, end: int | None = None) -> Message:
         entity = parse_entity(data, start, len(data) if end is None else end)
         self._header_bytes -= entity.start - start
-        return entity
+        return entity._replace(fields=())  # they take forty times their size, and are never read
 
 
 def _richness(parts: list[Part]) -> int:

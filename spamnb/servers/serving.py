@@ -1,6 +1,7 @@
 """Accepting clients until told to stop. One thread attends to them all."""
 
 import asyncio
+import ctypes
 import resource
 import signal
 import socket
@@ -23,6 +24,8 @@ Chore = Callable[[], Coroutine[None, None, None]]
 LOOPBACK = (ip_network("127.0.0.0/8"), ip_network("::1"))
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _PAUSE_SECONDS = 0.1
+# Options of glibc's mallopt.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Limits(NamedTuple):
@@ -62,7 +65,15 @@ def serve(
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = max(soft, 4 * limits.connections + 1024)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard % (1 << 63)), hard))
+    _give_back_large_blocks()
     asyncio.run(_Server(limits, tally).run(services, chore))
+
+
+def _give_back_large_blocks() -> None:
+    """Fix the thresholds that glibc would raise with each large message, until it kept 64 MB."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 1 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 4 << 20)
 
 
 class _Server:
