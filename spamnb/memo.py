@@ -37,6 +37,6 @@ def remembered(
     return _Memo(function, int(megabytes * 1e6), size).__getitem__
 
 
-def by_text(function: Callable[[str], Value]) -> Callable[[str], Value]:
+def by_text(function: Callable[[str], Value], megabytes: float = 2) -> Callable[[str], Value]:
     """A decorator, for results that are no larger than the text that they come from."""
-    return remembered(function, 2, lambda text, _: 2 * text.__sizeof__())
+    return remembered(function, megabytes, lambda text, _: 2 * text.__sizeof__())

@@ -537,7 +537,7 @@ def test_rebuild_uses_the_current_tokenizer_and_keeps_the_rest(follow, spamnb, j
         run("train", "--ham", "-", input=HAM), run("forget", input=message("spam", 1))
         refit(draft)
 
-    monkeypatch.setattr("spamnb.jobs.labelled.read", lambda *_: Reading({"fresh"}))
+    monkeypatch.setattr("spamnb.features._reading", lambda *_: Reading({"fresh"}))
     monkeypatch.setattr(retraining, "refit", while_others_work)
     assert follow(rebuild=True) == (2, 1)
     words = spamnb.explain("fresh onlyspam0 onlyspam2").words

@@ -47,12 +47,19 @@ class Parsed:
 
     @property
     def reading(self) -> Reading:
-        return self._reading._replace(digest=lambda: self.digest)
+        return self.identified(self._reading)
+
+    @property
+    def to_score(self) -> Message:
+        return as_scored(self.message, self.original)
+
+    def identified(self, reading: Reading) -> Reading:
+        return reading._replace(digest=lambda: self.digest)
 
     @lazy
     def _reading(self) -> Reading:
         """Without its way back to the message, which would delay freeing both."""
-        return read(as_scored(self.message, self.original))
+        return read(self.to_score)
 
 
 Input = bytes | str | Parsed

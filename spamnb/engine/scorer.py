@@ -7,16 +7,13 @@ from spamnb.batches import batched
 from spamnb.engine.classifier import Classifier, Explanation, Result
 from spamnb.engine.trust import Trust
 from spamnb.errors import StoreChangedError
-from spamnb.features import Reading
+from spamnb.features import READ_AT_ONCE, Reading
 from spamnb.settings import Settings
 from spamnb.store.session import Session
 from spamnb.store.store import open_store
 from spamnb.store.views import View, view_of
 
 Value = TypeVar("Value")
-
-# So few that their words are still in the processor's cache when they are scored.
-_READ_AHEAD = 32
 
 
 class Scorer:
@@ -51,7 +48,7 @@ class Scorer:
         return self._on_snapshot(job)
 
     def classify_many(self, readings: Iterable[Reading]) -> Iterator[Result]:
-        for batch in batched(readings, _READ_AHEAD):
+        for batch in batched(readings, READ_AT_ONCE):
             yield from self.classify(batch)
 
     def explain(self, reading: Reading) -> Explanation:

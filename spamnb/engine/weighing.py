@@ -1,6 +1,6 @@
 """When weights are fitted: a few beside each change, and all of them once changes have built up."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain, product, zip_longest
 
 from spamnb.batches import batched
@@ -21,6 +21,8 @@ _FITS_AT_ONCE = 100
 _WEIGHTS_AT_ONCE = 4000
 # Fitting one message with its replays takes as long as so many in a full fit.
 _SINGLE_FIT_COST = 100
+# A full fit goes over the messages many times. So many take about 40 MB, and are read only once.
+_MESSAGES_KEPT = 40_000
 
 
 def fit(session: Session, digests: Collection[bytes], *, always_replay: bool = False) -> None:
@@ -92,7 +94,10 @@ def _full_fit(view: View) -> Iterator[tuple[int, bool]]:
 
     from spamnb.model import refit
 
-    ham, spam = refit.class_counts(view.top.batches_to_fit())
+    messages: Callable[[], refit.Batches] = view.top.batches_to_fit
+    if view.top.totals.messages <= _MESSAGES_KEPT:
+        messages = list(messages()).__iter__
+    ham, spam = refit.class_counts(messages())
     words = refit.Vocabulary(spam, ham, np.zeros_like(spam), np.zeros_like(spam))
     for batch in view.top.words.in_batches(only_prefixed=not view.under):
         words.kinds[list(batch.values())] = list(map(kind_of, batch))
@@ -103,7 +108,7 @@ def _full_fit(view: View) -> Iterator[tuple[int, bool]]:
     numbers = {"": 0}
     senders = [numbers.setdefault(each, len(numbers)) for each in view.top.ledger.senders()]
     del numbers
-    return refit.refit(weighted_model(view), words, view.top.batches_to_fit, senders)
+    return refit.refit(weighted_model(view), words, messages, senders)
 
 
 def _test_presumption(view: View, fitter: Fitter, digest: bytes) -> None:

@@ -1,9 +1,10 @@
 """A message's features: the set of words it holds, prefixed with where they stand."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from spamnb import limits
+from spamnb.batches import batched
 from spamnb.features.authentication import Authentication
 from spamnb.features.body import (
     link_features,
@@ -19,6 +20,8 @@ from spamnb.mail.message import Headers, Message
 from spamnb.mail.seal import SEAL_HEADER, Seal
 from spamnb.mail.shown import Body
 
+# So few that their words are still in the processor's cache when they are scored.
+READ_AT_ONCE = 32
 # The standard string with which people check that a filter is wired in.
 _GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 _SEAL_NAME, _DIGEST_CHARS = SEAL_HEADER.lower(), 30_000
@@ -58,7 +61,26 @@ class Reading(NamedTuple):
 
 
 def read(message: Message) -> Reading:
-    body, headers = Body(message), message.headers
+    return next(read_many([message]))
+
+
+def read_many(messages: Iterable[Message]) -> Iterator[Reading]:
+    """Each step is taken for several in a row, which keeps its code in the processor's cache."""
+    for some in batched(messages, READ_AT_ONCE):
+        bodies = list(map(Body, some))
+        texts = list(map(_text, bodies))
+        checks = list(map(Authentication, some))
+        headers = [each.headers for each in some]
+        frames = list(map(_frame, headers, bodies, texts, checks))
+        yield from list(map(_reading, headers, bodies, texts, checks, frames))
+
+
+class _Text(NamedTuple):
+    words: list[str]
+    long_texts: list[Words]
+
+
+def _text(body: Body) -> _Text:
     own = Words(body.own)
     words = own.first(limits.OPENING_WORDS + 1)
     # Short text drowns nothing. Hidden text can't help, but what is taken for it mustn't escape.
@@ -66,13 +88,22 @@ def read(message: Message) -> Reading:
     if len(body.hidden) > len(body.own):
         long_texts.append(Words(body.hidden))
     words[limits.OPENING_WORDS :] = own.last(limits.CLOSING_WORDS)
+    return _Text(words, long_texts)
+
+
+def _frame(headers: Headers, body: Body, text: _Text, checks: Authentication) -> list[str]:
     frame = header_features(headers, body.charset) + link_features(body)
     if "content-type" in headers:
-        frame += structure_features(body, words)
-    authentication = Authentication(message)
+        frame += structure_features(body, text.words)
     if "from" in headers:
-        frame += sender_features(headers, body, authentication.results)
-    found = {*frame, *words, *quoted_features(body)}
+        frame += sender_features(headers, body, checks.results)
+    return frame
+
+
+def _reading(
+    headers: Headers, body: Body, text: _Text, checks: Authentication, frame: list[str]
+) -> Reading:
+    found = {*frame, *text.words, *quoted_features(body)}
     if headers:
         found.update(prefixed("mark:", punctuation(body.own, limits.MARKS)))
     found = _clipped(found)
@@ -82,12 +113,19 @@ def read(message: Message) -> Reading:
     if "from" not in headers:
         return Reading(found, unseen=unseen, is_test=is_test)
     sender = sole_address(headers["from"])
-    if sender and authentication.has_failed(sender):
+    if sender and checks.has_failed(sender):
         sender = ""
-    claimed = () if sender else every_address(headers["from"])
-    is_anyones = bool(sender) and (_is_recipient(sender, headers) or _is_list(sender, headers))
-    frame, seal = frame if long_texts else [], _seal(headers, body)
-    return Reading(found, frame, long_texts, unseen, sender, claimed, is_test, is_anyones, seal)
+    return Reading(
+        found,
+        frame if text.long_texts else [],
+        text.long_texts,
+        unseen,
+        sender,
+        from_addresses=() if sender else every_address(headers["from"]),
+        is_test=is_test,
+        is_anyones=bool(sender) and (_is_recipient(sender, headers) or _is_list(sender, headers)),
+        seal=_seal(headers, body),
+    )
 
 
 def read_text(text: str) -> Reading:

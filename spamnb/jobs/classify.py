@@ -6,6 +6,7 @@ from functools import cache, partial
 from spamnb.engine.classifier import Result
 from spamnb.engine.inputs import Parsed
 from spamnb.engine.scorer import Scorer
+from spamnb.features import read_many
 from spamnb.settings import IN_MEMORY, Settings
 from spamnb.sources.folders import Skipped
 from spamnb.sources.pipeline import map_mail, sources_under
@@ -26,7 +27,9 @@ def classify_paths(
 
 
 def _classify(scorer: Scorer, mails: list[Mail]) -> list[Result]:
-    results = scorer.classify_many(Parsed(mail.data, mail.message).reading for mail in mails)
+    parsed = [Parsed(mail.data, mail.message) for mail in mails]
+    readings = read_many(each.to_score for each in parsed)
+    results = scorer.classify_many(map(Parsed.identified, parsed, readings))
     return [each._replace(source=mail.source) for each, mail in zip(results, mails, strict=True)]
 
 

@@ -9,7 +9,7 @@ from spamnb.batches import batched
 from spamnb.engine.classifier import Rule
 from spamnb.engine.learner import Lesson
 from spamnb.errors import SettingsError
-from spamnb.features import Reading, read
+from spamnb.features import Reading, read_many
 from spamnb.features.lexicon import Lexicon
 from spamnb.mail.enclosed import original
 from spamnb.mail.identity import digest
@@ -70,9 +70,13 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
     return batched(items, _BATCH_MESSAGES)
 
 
-def prepare(mails: list[Mail]) -> list[Prepared]:
-    lexicon = Lexicon()
-    return [prepared(each, original(each.message), lexicon) for each in mails]
+def prepare(mails: list[Mail], in_full: bool = False) -> list[Prepared]:
+    """Make messages ready to learn. `in_full` adds what it takes to score them."""
+    messages, lexicon = [original(each.message) for each in mails], Lexicon()
+    return [
+        _prepared(mail, message, reading, lexicon, in_full)
+        for mail, message, reading in zip(mails, messages, read_many(messages), strict=True)
+    ]
 
 
 def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skipped]]:
@@ -94,20 +98,21 @@ def trace_of(message: Message) -> int:
 
 
 def prepared(mail: Mail, message: Message, lexicon: Lexicon, in_full: bool = False) -> Prepared:
-    """Make a message ready to learn. `in_full` adds what it takes to score it."""
-    reading, mark, rest = read(message), delivery_mark(mail.message), None
-    trace = trace_of(message)
-    if in_full:
-        rest = reading._replace(features=(), frame=lexicon.pack(reading.frame))
-    words = lexicon.pack(reading.features)
+    return _prepared(mail, message, next(read_many([message])), lexicon, in_full)
+
+
+def _prepared(
+    mail: Mail, message: Message, reading: Reading, lexicon: Lexicon, in_full: bool
+) -> Prepared:
+    rest = reading._replace(features=(), frame=lexicon.pack(reading.frame)) if in_full else None
     return Prepared(
         mail.with_data(b""),
         len(mail.data),
         digest(message),
-        words,
+        lexicon.pack(reading.features),
         reading.sender,
-        mark,
-        trace,
+        delivery_mark(mail.message),
+        trace_of(message),
         rest,
         reading.seal,
     )

@@ -99,9 +99,7 @@ def _parsed(declarations: str) -> list[_Declaration]:
     return list(filter(None, map(_declaration, text.split(";"))))
 
 
-@by_text
-def _declaration(text: str) -> _Declaration | None:
-    """Parse one. Styles differ from page to page, but nearly all their declarations recur."""
+def _parsed_declaration(text: str) -> _Declaration | None:
     name, colon, written = text.lower().partition(":")
     name = _SHORTHANDS.get(name := name.strip(), name)
     if not colon or (name not in _OF_TEXT and name not in OF_BOX):
@@ -116,6 +114,10 @@ def _declaration(text: str) -> _Declaration | None:
     concerns = MAY_HIDE if own.is_gone or risks(own) else 0
     concerns |= {True: BLOCK, False: INLINE, None: 0}[own.is_block]
     return _Declaration(name, value, bool(bang), concerns)
+
+
+# Styles differ from page to page, but nearly all their declarations recur.
+_declaration = by_text(_parsed_declaration, megabytes=6)
 
 
 def _effects_of(values: dict[str, str], is_gone: bool = False) -> Effects:

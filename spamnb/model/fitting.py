@@ -1,6 +1,7 @@
 """Choosing one message's weight: as much as the other messages fail to explain its label."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from math import fsum, inf
 from operator import mul
 
@@ -38,7 +39,11 @@ class Fitter:
 
     def __init__(self, model: Weighted) -> None:
         self._model = model
-        self._formulas = {left_out: model.formulas(left_out) for left_out in (False, True, None)}
+        # Most words share their counts with others.
+        self._formulas: dict[bool | None, list[Formula]] = {
+            left_out: [cache(formula) for formula in model.formulas(left_out)]
+            for left_out in (False, True, None)
+        }
 
     def fit(
         self, words: Sequence[tuple[str, WordCounts]], is_spam: bool, weight: int, by_hand: bool

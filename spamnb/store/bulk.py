@@ -75,7 +75,7 @@ def messages_in(connection: sqlite3.Connection, source: str) -> Iterator[Message
         each = list(map(packing.steps_in, packed))
         steps = np.frombuffer(bytes(4).join([b"", *each]), np.uint32)
         sizes = np.array(list(map(len, each))) // 4 + 1
-        ids = steps.cumsum(dtype=np.intp)
+        ids = steps.cumsum(dtype=np.uint32)  # if this overflows, the next line undoes it
         ids -= np.repeat(ids.take(sizes.cumsum() - sizes), sizes)
         ids[steps == packing.SKIP] = 0
         yield Messages(np.array(is_spam, bool), np.array(is_decided, bool), weights, ids, sizes)
