@@ -14,7 +14,6 @@ import click
 from spamnb import log
 from spamnb.cli.options import PATH, open_filter, scoring_options, store_options
 from spamnb.servers import systemd
-from spamnb.servers.metrics import Metrics
 from spamnb.servers.milter import Milter
 from spamnb.servers.people import People
 from spamnb.servers.primary import Primary
@@ -136,8 +135,10 @@ def serve_command(
     listeners += ((name, context.with_resource(each)) for name, each in opened)
     tally, metrics = Tally(), None
     if any(name == "metrics" for name, _ in listeners):
-        folder = context.with_resource(TemporaryDirectory())
-        tally = metrics = Metrics(spamnb.settings.store, folder)
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = context.with_resource(TemporaryDirectory())
+        from spamnb.servers.metrics import Metrics  # its library reads that variable on import
+
+        tally = metrics = Metrics(spamnb.settings.store)
 
     def work() -> None:
         gc.set_threshold(1000, 10, 10)  # unlike a batch, a server can't let garbage pile up

@@ -1,28 +1,30 @@
-"""Prometheus metrics, summed over all of a server's workers."""
+"""Prometheus metrics, summed over all of a server's workers.
 
-import os
+Workers keep their counts in $PROMETHEUS_MULTIPROC_DIR, which must be set before this is imported.
+"""
+
 import time
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
+from contextlib import closing
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
 
 from spamnb.engine.classifier import Result
 from spamnb.errors import SpamnbError
 from spamnb.servers.client import PIECE_BYTES, Client
-from spamnb.servers.replication import freshness
 from spamnb.servers.tally import Tally
+from spamnb.store.store import open_store
 
 _BUCKETS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 2)
 _HEAD_BYTES = 16 << 10
 
 
 class Metrics(Tally):
-    """A tally for Prometheus that also answers scrapes. Workers keep their counts in `folder`."""
+    """A tally for Prometheus that also answers scrapes."""
 
-    def __init__(self, store: str, folder: str) -> None:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # the library reads it on import
-        from prometheus_client import CollectorRegistry, Counter, Histogram, multiprocess
-
+    def __init__(self, store: str) -> None:
         self._store = store
         self._verdicts = Counter("spamnb_verdicts", "Messages scored", ["verdict"], registry=None)
         self._lessons = Counter("spamnb_lessons", "Lessons taken", ["label"], registry=None)
@@ -36,7 +38,7 @@ class Metrics(Tally):
         for label in ("spam", "ham", "forget"):
             self._lessons.labels(label)
         self._registry = CollectorRegistry()
-        self._registry.register(multiprocess.MultiProcessCollector(None, folder))  # type: ignore[no-untyped-call]
+        MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
         self._registry.register(self)
 
     def verdict(self, result: Result, seconds: float, is_rejected: bool = False) -> None:
@@ -51,22 +53,19 @@ class Metrics(Tally):
     def error(self) -> None:
         self._errors.inc()
 
-    def collect(self) -> Iterator[Any]:
-        from prometheus_client.core import GaugeMetricFamily
-
-        with suppress(SpamnbError):  # the errors are counted, and should still be seen
-            changed_at, behind = freshness(self._store)
-            if changed_at:
-                age = time.time() - changed_at
-                yield GaugeMetricFamily(
-                    "spamnb_model_age_seconds", "Since the last training run", age
-                )
-            if behind is not None:
-                yield GaugeMetricFamily("spamnb_follower_lag_seconds", "Behind the primary", behind)
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        try:
+            with closing(open_store(self._store)) as store, store.reading() as session:
+                trained_at, behind = session.trained_at, session.seconds_behind(store.path)
+        except SpamnbError:  # the errors are counted, and should still be seen
+            return
+        if trained_at:
+            age = time.time() - trained_at
+            yield GaugeMetricFamily("spamnb_model_age_seconds", "Since the last training run", age)
+        if behind is not None:
+            yield GaugeMetricFamily("spamnb_follower_lag_seconds", "Behind the primary", behind)
 
     async def attend(self, client: Client) -> None:
-        from prometheus_client import generate_latest
-
         head = b""
         while b"\n\n" not in head.replace(b"\r", b""):
             if len(head) > _HEAD_BYTES or not (piece := await client.receive(PIECE_BYTES)):

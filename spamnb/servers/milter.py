@@ -15,9 +15,9 @@ from spamnb.mail.message import OWN_HEADER
 from spamnb.mail.verdicts import SPAMASSASSIN_HEADERS
 from spamnb.servers import milter_wire as wire
 from spamnb.servers.client import Client
-from spamnb.servers.parcel import Parcel
-from spamnb.servers.people import UNDECIDED, People, Verdicts, for_all
-from spamnb.servers.scoring import SHARED, Filters, gathered, kept
+from spamnb.servers.parcel import Verdicts
+from spamnb.servers.people import FEW_PEOPLE, UNDECIDED, People, for_all
+from spamnb.servers.scoring import SHARED, Filters, kept
 from spamnb.servers.site import Site
 from spamnb.servers.tally import Tally, verdict_line
 from spamnb.servers.transaction import Transaction
@@ -40,6 +40,13 @@ class _Peer(NamedTuple):
     name: str = "unknown"
     address: str = ""
     helo: str = ""
+
+
+class _Decision(NamedTuple):
+    result: Result
+    rejects: bool
+    log: str
+    afterwards: Callable[[], None] = lambda: None
 
 
 class Milter(NamedTuple):
@@ -66,10 +73,10 @@ class Milter(NamedTuple):
 
 class _Session:
     def __init__(self, milter: Milter, client: Client) -> None:
-        self._filters, self._tally, self._client = milter.filters, milter.tally, client
+        self._filters, self._site, self._people, self._tally = milter
+        self._client, self._packets = client, wire.Packets(client)
         self._terms, self._peer, self.mail = wire.Terms(), _Peer(), Transaction()
         self._macros: dict[str, str] = {}
-        self._packets, self._site, self._people = wire.Packets(client), milter.site, milter.people
 
     async def run(self) -> None:
         while True:
@@ -107,20 +114,17 @@ class _Session:
             self._rest()
             return self._terms.reply()
         elif command == wire.MACROS:
-            words = wire.strings(data[1:])
-            named = zip((name.strip("{}") for name in words[::2]), words[1::2], strict=False)
+            named = wire.macros(data).items()
             self._macros.update((key, _short(value)) for key, value in named if key in _MACROS)
             return b""
         elif command in (wire.ABORT, wire.NEXT_CONNECTION):
             self._rest()
             return b""
         elif command == wire.CONNECT:
-            name, _, rest = data.partition(b"\0")
-            # A byte for the family and two for the port come before the address.
-            host, address = (_short(wire.strings(each)[0]) for each in (name, rest[3:]))
+            host, address = map(_short, wire.host_and_address(data))
             self._peer = _Peer("unknown" if host.startswith("[") else host, address)
         elif command == wire.HELO:
-            self._peer = self._peer._replace(helo=_short(wire.strings(data)[0]))
+            self._peer = self._peer._replace(helo=_short(wire.first_string(data)))
         elif command == wire.MAIL:
             self.mail.close()
             self.mail = Transaction(_address(data))
@@ -168,43 +172,35 @@ class _Session:
         self._log(f"sent by user={login} {outcome}")
 
     async def _judge(self) -> None:
-        started, parcel = time.perf_counter(), self.mail.parcel(self._trace())
-        is_slow = self._people.are_many(parcel)
-        known = await self._people.from_primary(parcel)
+        started = time.perf_counter()
+        decision = await self._people.judge(self.mail.parcel(self._trace()), self._decide)
+        if decision.rejects:
+            await self._client.send([wire.rejection("Message rejected as spam")])
+        else:
+            headers = verdict_headers(decision.result, spam_headers=True)
+            await self._client.send(self._changes(headers))
+        self._tally.verdict(decision.result, time.perf_counter() - started, decision.rejects)
+        self._log(decision.log)
+        decision.afterwards()
 
-        def work() -> tuple[Result, bool, str, Callable[[], None]]:
-            mail = gathered(parcel.pieces())
-            verdicts = self._verdicts(parcel, mail, known)
-            result = for_all(verdicts.results.values()) if verdicts.is_everyone else UNDECIDED
-            rejects = self._rejects(verdicts)
-            names = [name for name in verdicts.results if name != SHARED]
-            who = f"({len(verdicts.results)})" if len(verdicts.results) > 1 else "".join(names)
-            line = verdict_line(mail, who, self.mail.spool.size, result)
-            mail, action = kept(mail, may_wait=True), _REJECTED if rejects else DELIVERED
-            if rejects:
-                for name, each in verdicts.results.items():
-                    verdicts.results[name] = each._replace(reason=each.reason or _REJECTED)
-            record = partial(self._people.record, mail, verdicts, action)
-            if is_slow:  # here, where it keeps nobody else waiting
-                record()
-            return result, rejects, line, (lambda: None) if is_slow else record
-
-        result, rejects, line, record = await self._filters.run(work, parcel.size, is_slow=is_slow)
-        headers = verdict_headers(result, spam_headers=True)
-        await self._client.send(
-            [wire.rejection("Message rejected as spam")] if rejects else self._changes(headers)
-        )
-        self._tally.verdict(result, time.perf_counter() - started, is_rejected=rejects)
-        self._log(f"{line} {_REJECTED}" if rejects else line)
-        record()
-
-    def _verdicts(self, parcel: Parcel, mail: Parsed, known: Verdicts | None) -> Verdicts:
-        verdicts = self._people.verdicts(parcel, mail, known)
+    def _decide(self, mail: Parsed, verdicts: Verdicts) -> _Decision:
         if self.mail.failure:
-            return Verdicts(dict.fromkeys(verdicts.results, unsure(self.mail.failure)))
-        if self._filters.per_user and self.mail.has_more_recipients:
-            return verdicts._replace(is_everyone=False)
-        return verdicts
+            verdicts = Verdicts(dict.fromkeys(verdicts.results, unsure(self.mail.failure)))
+        elif self._filters.per_user and self.mail.has_more_recipients:
+            verdicts = verdicts._replace(is_everyone=False)
+        results = verdicts.results
+        result = for_all(results.values()) if verdicts.is_everyone else UNDECIDED
+        line = verdict_line(mail, _who(list(results)), self.mail.spool.size, result)
+        if rejects := self._rejects(verdicts):
+            line += f" {_REJECTED}"
+            for name, each in results.items():
+                results[name] = each._replace(reason=each.reason or _REJECTED)
+        action = _REJECTED if rejects else DELIVERED
+        record = partial(self._people.record, kept(mail, may_wait=True), verdicts, action)
+        if len(results) <= FEW_PEOPLE:
+            return _Decision(result, rejects, line, afterwards=record)
+        record()  # here, beside the server, where so many keep nobody else waiting
+        return _Decision(result, rejects, line)
 
     def _rejects(self, verdicts: Verdicts) -> bool:
         cutoff = self._filters.shared.settings.reject_cutoff
@@ -236,8 +232,15 @@ class _Session:
         return f"Return-Path: <{self.mail.sender}>\nReceived: {received}\n".encode()
 
 
+def _who(names: list[str]) -> str | None:
+    """For the log: the one person, or how many there are."""
+    if len(names) > 1:
+        return f"({len(names)})"
+    return None if names == [SHARED] else names[0]
+
+
 def _address(data: bytes) -> str:
-    return re.sub("^<|>$", "", _short(wire.strings(data)[0]))
+    return re.sub("^<|>$", "", _short(wire.first_string(data)))
 
 
 def _short(text: str) -> str:

@@ -96,8 +96,20 @@ class Packets:
         return data
 
 
-def strings(data: bytes) -> list[str]:
-    return data.decode("utf-8", "surrogateescape").split("\0")
+def first_string(data: bytes) -> str:
+    return data.partition(b"\0")[0].decode("utf-8", "surrogateescape")
+
+
+def macros(data: bytes) -> dict[str, str]:
+    """Names and values alternate, after a byte for the command that they go with."""
+    words = data[1:].decode("utf-8", "surrogateescape").split("\0")
+    return {name.strip("{}"): value for name, value in zip(words[::2], words[1::2], strict=False)}
+
+
+def host_and_address(data: bytes) -> tuple[str, str]:
+    """A byte for the family and two for the port lie between them."""
+    host, _, rest = data.partition(b"\0")
+    return first_string(host), first_string(rest[3:])
 
 
 def rejection(text: str) -> bytes:

@@ -1,7 +1,9 @@
-"""A message that waits in a server, with whom it is for."""
+"""A message that waits in a server, with whom it is for, and their verdicts on it."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
+
+from spamnb.engine.classifier import Result
 
 Pieces = Callable[[], Iterable[bytes]]
 
@@ -23,3 +25,14 @@ class Parcel(NamedTuple):
     def recipients(self) -> list[str]:
         lines = b"".join(self.recipient_lines()).decode(errors="ignore").split("\n")
         return list(dict.fromkeys(filter(None, lines)))
+
+
+class Verdicts(NamedTuple):
+    """A message's verdicts by person, which are everyone's unless there were too many people.
+
+    A stand-in comes from a follower's own stores, while the primary is away.
+    """
+
+    results: dict[str, Result]
+    is_everyone: bool = True
+    is_stand_in: bool = False

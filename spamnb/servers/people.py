@@ -1,33 +1,24 @@
 """Each person's verdict on a message, whichever host holds their store."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
-from typing import NamedTuple
+from typing import TypeVar
 
 from spamnb.engine.classifier import Result, Rule, unsure
 from spamnb.engine.delivery import or_unsure
 from spamnb.engine.inputs import Parsed
-from spamnb.servers.parcel import Parcel
+from spamnb.servers.parcel import Parcel, Verdicts
 from spamnb.servers.primary import Primary
 from spamnb.servers.scoring import SHARED, Filters, gathered
 from spamnb.servers.site import Site
 
+Value = TypeVar("Value")
+
 # More would keep other clients waiting.
-_FEW_PEOPLE, _FEW_RECIPIENT_BYTES = 4, 1000
+FEW_PEOPLE, _FEW_RECIPIENT_BYTES = 4, 1000
 _MOST_PEOPLE = 5000
 # No recipe files it away, so that each person's own verdict can.
 UNDECIDED = unsure(Rule.RECIPIENTS_DIFFER)
-
-
-class Verdicts(NamedTuple):
-    """A message's verdicts by person, unless there were too many.
-
-    A stand-in comes from a follower's own stores.
-    """
-
-    results: dict[str, Result]
-    is_everyone: bool = True
-    is_stand_in: bool = False
 
 
 class People:
@@ -38,29 +29,30 @@ class People:
     def store_of(self, user: str) -> str:
         return self._site.store_of(user) if self._filters.per_user else SHARED
 
-    def are_many(self, parcel: Parcel) -> bool:
-        if not self._filters.per_user:
-            return False
-        is_long = parcel.recipient_bytes > _FEW_RECIPIENT_BYTES
-        return is_long or len(self._names(parcel)) > _FEW_PEOPLE
+    async def judge(
+        self, parcel: Parcel, conclude: Callable[[Parsed, Verdicts], Value], may_ask: bool = True
+    ) -> Value:
+        """Get each person's verdict, and `conclude` from them while the message is in memory.
 
-    async def from_primary(self, parcel: Parcel) -> Verdicts | None:
-        """Ask the primary, which has the personal stores. Without any results, it is away."""
-        if not self._primary or parcel.user == SHARED:
-            return None
-        answer = await self._primary.verdicts(parcel, is_slow=self.are_many(parcel))
-        return Verdicts(*answer) if answer else Verdicts({}, is_stand_in=True)
+        A follower that `may_ask` gets them from the primary, which has the personal stores.
+        """
+        few = self._few_names(parcel)
+        primary = self._primary if may_ask and parcel.user != SHARED else None
+        known = await primary.verdicts(parcel, is_slow=not few) if primary else None
 
-    def verdicts(self, parcel: Parcel, mail: Parsed, known: Verdicts | None = None) -> Verdicts:
-        """Each person's verdict: as `known` from the primary, or else from this host's stores."""
-        if known and known.results:
-            return known
-        names = self._names(parcel)
-        results = {
-            name: or_unsure(partial(self._filters.for_user(name).classify, mail))
-            for name in names[:_MOST_PEOPLE]
-        }
-        return Verdicts(results, len(results) == len(names), is_stand_in=known is not None)
+        def work() -> Value:
+            mail = gathered(parcel.pieces())
+            if known:
+                return conclude(mail, known)
+            names = few or self._names(parcel)
+            results = {
+                name: or_unsure(partial(self._filters.for_user(name).classify, mail))
+                for name in names[:_MOST_PEOPLE]
+            }
+            is_everyone = len(results) == len(names)
+            return conclude(mail, Verdicts(results, is_everyone, is_stand_in=primary is not None))
+
+        return await self._filters.run(work, parcel.size, is_slow=not few)
 
     def record(self, mail: Parsed, verdicts: Verdicts, action: str) -> None:
         for name, result in verdicts.results.items():
@@ -75,11 +67,17 @@ class People:
             spamnb = self._filters.for_user(self._site.author(parcel.user, parcel.sender))
             if spamnb is self._filters.shared:  # that would affect everybody's mail
                 return "unchanged"
-            return (
-                f"correspondents={spamnb.wrote_to(gathered(parcel.pieces()), parcel.recipients())}"
-            )
+            new = spamnb.wrote_to(gathered(parcel.pieces()), parcel.recipients())
+            return f"correspondents={new}"
 
         return await self._filters.run(work, parcel.size, writes=True)
+
+    def _few_names(self, parcel: Parcel) -> list[str] | None:
+        """The people, if they are few. A long list mustn't be held while its message waits."""
+        if self._filters.per_user and parcel.recipient_bytes > _FEW_RECIPIENT_BYTES:
+            return None
+        names = self._names(parcel)
+        return names if len(names) <= FEW_PEOPLE else None
 
     def _names(self, parcel: Parcel) -> list[str]:
         if not self._filters.per_user:

@@ -7,9 +7,8 @@ from contextlib import closing
 from itertools import chain
 
 from spamnb import log
-from spamnb.engine.classifier import Result
 from spamnb.errors import SettingsError
-from spamnb.servers.parcel import Parcel
+from spamnb.servers.parcel import Parcel, Verdicts
 from spamnb.servers.spamd_wire import Request, RequestError, verdicts_from
 
 _CONNECT_SECONDS, _LESSON_SECONDS = 5, 90
@@ -37,10 +36,8 @@ class Primary:
             raise RequestError("EX_TEMPFAIL", "the primary is away; teach this again later")
         return reply
 
-    async def verdicts(
-        self, parcel: Parcel, is_slow: bool
-    ) -> tuple[dict[str, Result], bool] | None:
-        """The primary's verdicts by person, and whether those are all. None if it is away."""
+    async def verdicts(self, parcel: Parcel, is_slow: bool) -> Verdicts | None:
+        """The primary's verdicts, or None if it is away."""
         was_away = self._away_until is not None
         if self._away_until is not None:
             if time.monotonic() < self._away_until:

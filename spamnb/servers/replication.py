@@ -27,14 +27,9 @@ async def keep_up(path: str, lane: Lane) -> None:
                     busy = await lane.run(partial(renew_spare, store))
                 except (SpamnbError, OSError) as error:
                     if describe(error) != told:
-                        log.to_stderr(f"no spare copy made: {(told := describe(error))}")
+                        told = describe(error)
+                        log.to_stderr(f"no spare copy made: {told}")
             else:
                 with suppress(SpamnbError):  # requests report what is wrong with the store
                     await lane.run(store.beat)
             await asyncio.sleep(max(_BEAT_SECONDS, busy / _BUSY_SHARE))
-
-
-def freshness(path: str) -> tuple[float | None, float | None]:
-    """When the store was last trained, and on a follower, how many seconds it is behind."""
-    with closing(open_store(path)) as store, store.reading() as session:
-        return session.trained_at, session.seconds_behind(store.path)

@@ -64,7 +64,8 @@ def serve(
     with suppress(ValueError, OSError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = max(soft, 4 * limits.connections + 1024)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard % (1 << 63)), hard))
+        allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
     _give_back_large_blocks()
     asyncio.run(_Server(limits, tally).run(services, chore))
 
@@ -102,8 +103,9 @@ class _Server:
             loop.remove_reader(listener.socket)
             listener.socket.close()
         for client in self._tasks.values():
-            if client.is_busy is not None:
-                loop.call_later(self._limits.idle_seconds * client.is_busy, client.stop_receiving)
+            if client.is_busy is not None:  # it would stay connected after its request
+                grace = self._limits.idle_seconds if client.is_busy else 0
+                loop.call_later(grace, client.stop_receiving)
         await asyncio.gather(*self._tasks)
 
     def _listen(self, listener: Listener, service: Service) -> None:

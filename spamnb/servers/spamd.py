@@ -14,10 +14,11 @@ from spamnb import log
 from spamnb.engine.classifier import SPAM_POINTS, Result
 from spamnb.engine.delivery import stamped
 from spamnb.engine.inputs import Parsed
-from spamnb.errors import MailboxError, SettingsError, SpamnbError, describe
+from spamnb.errors import MailboxError, SpamnbError, describe
 from spamnb.filter import Filter
 from spamnb.mail.verdicts import SPAM_STATUS, symbol
 from spamnb.servers.client import Client, Spool
+from spamnb.servers.parcel import Parcel, Verdicts
 from spamnb.servers.people import People
 from spamnb.servers.primary import Primary, status_of
 from spamnb.servers.scoring import LARGE_BYTES, SHARED, Filters, gathered, kept
@@ -31,6 +32,7 @@ from spamnb.servers.spamd_wire import (
     verdicts_reply,
 )
 from spamnb.servers.tally import Tally, about, verdict_line
+from spamnb.settings import is_user_name
 from spamnb.store.history import DELIVERED
 
 _LINGER_SECONDS = 1
@@ -62,13 +64,11 @@ class Spamd(NamedTuple):
                 request = await read_request(client, body)
                 answer = await self._answer(request) if request else _Answer([])
             except RequestError as error:
-                await self._refuse(client, error, _LINGER_SECONDS)
+                await self._refuse(client, error)
             except TimeoutError:
-                await self._refuse(client, RequestError("EX_TEMPFAIL", "timed out"), 0)
+                await self._refuse(client, RequestError("EX_TEMPFAIL", "timed out"))
             except Exception as error:
-                await self._refuse(
-                    client, RequestError("EX_IOERR", describe(error)), _LINGER_SECONDS
-                )
+                await self._refuse(client, RequestError("EX_IOERR", describe(error)))
             else:
                 client.start_request()
                 with suppress(OSError):  # the client has gone, and still has its message
@@ -79,7 +79,7 @@ class Spamd(NamedTuple):
                 answer.afterwards()
 
     async def turn_away(self, client: Client) -> None:
-        await self._refuse(client, RequestError("EX_TEMPFAIL", "too many connections"), 0)
+        await self._refuse(client, RequestError("EX_TEMPFAIL", "too many connections"))
 
     async def _answer(self, request: Request) -> _Answer:
         if request.verb in VERBS_WITHOUT_MESSAGE:
@@ -90,31 +90,23 @@ class Spamd(NamedTuple):
             outcome = await self.people.learn_sent(request.parcel())
             return _Answer([reply_head({})], f"SENT from a follower: {outcome}")
         if request.verb == "VERDICTS":
-            return await self._answer_follower(request)
+            return await self._answer_follower(request.parcel())
         user = SHARED if self.is_for_rspamd else request.headers.get("user", SHARED)
-        try:
-            spamnb = self.filters.for_user(self.people.store_of(user))
-        except SettingsError:
-            raise RequestError("EX_NOUSER", "bad user name") from None
-        size = request.size(at_most=LARGE_BYTES + 1)
-        if request.verb != "TELL":
-            return await self._score(request, user, size)
-        if self.primary:
+        if self.filters.per_user and not is_user_name(user):
+            raise RequestError("EX_NOUSER", "bad user name")
+        if request.verb == "TELL" and self.primary:
             reply = await self.primary.reply_to(request)
             return _Answer([reply], f"TELL passed on to the primary: {status_of(reply)}")
-        _refuse_slip(spamnb)
-        return await self.filters.run(partial(self._teach, spamnb, request), size, writes=True)
+        started = time.perf_counter()
+        # Measuring a compressed message inflates all of it, which may be slow.
+        parcel = await self.filters.run(request.parcel, request.size(at_most=LARGE_BYTES + 1))
+        parcel = parcel._replace(user=user)
+        if request.verb == "TELL":
+            return await self._teach(request, parcel)
+        return await self._score(request, parcel, started)
 
-    async def _score(self, request: Request, user: str, size: int) -> _Answer:
-        started, known = time.perf_counter(), None
-        if self.primary:
-            parcel = await self.filters.run(request.parcel, size)  # that inflates all of it
-            known = await self.people.from_primary(parcel._replace(user=user))
-
-        def work() -> _Answer:
-            parcel = request.parcel()._replace(user=user)
-            mail = gathered(parcel.pieces())
-            verdicts = self.people.verdicts(parcel, mail, known)
+    async def _score(self, request: Request, parcel: Parcel, started: float) -> _Answer:
+        def conclude(mail: Parsed, verdicts: Verdicts) -> _Answer:
             (result,) = verdicts.results.values()
             self.tally.verdict(result, time.perf_counter() - started)
             named = request.headers.get("user")
@@ -123,36 +115,41 @@ class Spamd(NamedTuple):
             mail = kept(mail, may_wait=request.verb in _VERBS_THAT_ECHO)
             return _Answer(reply, line, partial(self.people.record, mail, verdicts, DELIVERED))
 
-        return await self.filters.run(work, size)
+        return await self.people.judge(parcel, conclude)
 
-    async def _answer_follower(self, request: Request) -> _Answer:
+    async def _answer_follower(self, parcel: Parcel) -> _Answer:
         """Give a follower the verdicts. It keeps the history, and counts the verdict."""
-        parcel = request.parcel()
+
+        def conclude(mail: Parsed, verdicts: Verdicts) -> _Answer:
+            line = f"VERDICTS {about(mail, parcel.user, parcel.size)}"
+            return _Answer([verdicts_reply(verdicts)], line)
+
+        return await self.people.judge(parcel, conclude, may_ask=False)
+
+    async def _teach(self, request: Request, parcel: Parcel) -> _Answer:
+        spamnb = self.filters.for_user(self.people.store_of(parcel.user))
+        _refuse_slip(spamnb)
 
         def work() -> _Answer:
             mail = gathered(parcel.pieces())
-            verdicts = self.people.verdicts(parcel, mail)
-            reply = verdicts_reply(verdicts.results, verdicts.is_everyone)
-            return _Answer([reply], f"VERDICTS {about(mail, parcel.user, parcel.size)}")
+            store = "shared" if spamnb is self.filters.shared else "personal"
+            if not os.path.exists(spamnb.settings.store):
+                store += " (new)"
+            done, lesson, outcome = _tell(spamnb, request, mail)
+            if done:
+                self.tally.lesson(lesson)
+            message = about(mail, request.headers.get("user"), parcel.size)
+            return _Answer([reply_head(done)], f"TELL {message} {outcome} store={store}")
 
-        return await self.filters.run(work, parcel.size, is_slow=self.people.are_many(parcel))
+        return await self.filters.run(work, parcel.size, writes=True)
 
-    def _teach(self, spamnb: Filter, request: Request) -> _Answer:
-        size, mail = request.size(), gathered(request.pieces())
-        was_there = os.path.exists(spamnb.settings.store)
-        done, lesson, outcome = _tell(spamnb, request, mail)
-        if done:
-            self.tally.lesson(lesson)
-        store = "shared" if spamnb is self.filters.shared else "personal"
-        line = f"{about(mail, request.headers.get('user'), size)} {outcome} store={store}"
-        return _Answer([reply_head(done)], f"TELL {line}{'' if was_there else ' (new)'}")
-
-    async def _refuse(self, client: Client, error: RequestError, linger_seconds: float) -> None:
+    async def _refuse(self, client: Client, error: RequestError) -> None:
         self.tally.error()
         log.to_stderr(f"refused: {error}")
         with suppress(OSError):
             await client.send([error_reply(error)])
-        await client.hang_up(linger_seconds)
+        # A client that is too slow, or one too many, isn't waited for.
+        await client.hang_up(0 if error.status == "EX_TEMPFAIL" else _LINGER_SECONDS)
 
 
 def _refuse_slip(spamnb: Filter) -> None:

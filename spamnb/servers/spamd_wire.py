@@ -10,7 +10,7 @@ from typing import NamedTuple
 from spamnb.engine.classifier import Result, Rule
 from spamnb.errors import without_paths
 from spamnb.servers.client import PIECE_BYTES, Client, Spool
-from spamnb.servers.parcel import Parcel
+from spamnb.servers.parcel import Parcel, Verdicts
 
 MAX_MESSAGE_BYTES = 64 << 20
 MAX_HEADER_BYTES = 16 << 10
@@ -31,6 +31,7 @@ _OWN_VERBS, _OWN_HEADERS = ("VERDICTS", "SENT"), ("sender", "recipients-length")
 _VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "TELL", *_OWN_VERBS)
 _HEADERS = ("content-length", "compress", "user", "set", "remove", "message-class", *_OWN_HEADERS)
 MAX_RECIPIENT_BYTES = 256 << 10
+_RULES = frozenset(rule.value for rule in Rule)
 _REQUEST_LINE = re.compile(r"([A-Z_]+) SPAMC/(\d)\.(\d{1,3})\s*")
 
 
@@ -115,21 +116,21 @@ def reply_head(headers: Mapping[str, object]) -> bytes:
     return "\r\n".join([*lines, "", ""]).encode()
 
 
-def verdicts_reply(results: dict[str, Result], is_everyone: bool) -> bytes:
-    return reply_head({}) + json.dumps([results, is_everyone]).encode()
+def verdicts_reply(verdicts: Verdicts) -> bytes:
+    return reply_head({}) + json.dumps([verdicts.results, verdicts.is_everyone]).encode()
 
 
-def verdicts_from(reply: bytes) -> tuple[dict[str, Result], bool] | None:
-    """The verdicts in a reply and whether they are everyone's, or None for any other reply."""
+def verdicts_from(reply: bytes) -> Verdicts | None:
+    """The verdicts in a reply, or None for any other reply."""
     try:
         found, is_everyone = json.loads(reply.partition(b"\r\n\r\n")[2])
         results = {name: Result(*fields) for name, fields in found.items()}
     except (ValueError, TypeError, AttributeError):
         return None
-    rules = {rule.value: rule for rule in Rule}
     for name, result in results.items():
-        results[name] = result._replace(reason=rules.get(result.reason or "", result.reason))
-    return results, is_everyone
+        if result.reason in _RULES:  # JSON has made plain text of it
+            results[name] = result._replace(reason=Rule(result.reason))
+    return Verdicts(results, is_everyone) if results else None
 
 
 def error_reply(error: RequestError) -> bytes:

@@ -14,8 +14,11 @@ def inherited_listeners() -> list[tuple[str, Listener]]:
     if os.environ.get("LISTEN_PID") != str(os.getpid()):
         return []
     count = int(os.environ.get("LISTEN_FDS", 0))
-    names = os.environ.get("LISTEN_FDNAMES", "").split(":") + [""] * count
-    return [(names[n], Listener(socket.socket(fileno=_FIRST_DESCRIPTOR + n))) for n in range(count)]
+    names = dict(enumerate(os.environ.get("LISTEN_FDNAMES", "").split(":")))
+    return [
+        (names.get(number, ""), Listener(socket.socket(fileno=_FIRST_DESCRIPTOR + number)))
+        for number in range(count)
+    ]
 
 
 def notify_ready() -> None:

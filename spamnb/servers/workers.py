@@ -19,33 +19,35 @@ def supervise(work: Callable[[], None], count: int) -> None:
     awaited = {*STOP_SIGNALS, signal.SIGCHLD}
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
-    lifeline = os.pipe()
+    # Workers stop when this pipe closes, as it does even if the supervisor is killed.
+    lifeline, held_end = os.pipe()
     for _ in range(count):
-        _start(work, lifeline)
+        _start(work, lifeline, held_end)
     while signal.sigwait(awaited) == signal.SIGCHLD:
         with suppress(ChildProcessError):
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                log.to_stderr(
-                    f"a worker ended ({os.waitstatus_to_exitcode(ended[1])}); replacing it"
-                )
+            while True:
+                worker, status = os.waitpid(-1, os.WNOHANG)
+                if not worker:
+                    break
+                log.to_stderr(f"a worker ended ({os.waitstatus_to_exitcode(status)}); replacing it")
                 time.sleep(_RESTART_SECONDS)
-                _start(work, lifeline)
-    os.close(lifeline[1])
+                _start(work, lifeline, held_end)
+    os.close(held_end)
     with suppress(ChildProcessError):
         while True:
             os.wait()
 
 
-def _start(work: Callable[[], None], lifeline: tuple[int, int]) -> None:
+def _start(work: Callable[[], None], lifeline: int, held_end: int) -> None:
     if os.fork():
         return
 
     def stop_with_supervisor() -> None:
-        os.read(lifeline[0], 1)
+        os.read(lifeline, 1)
         os.kill(os.getpid(), signal.SIGTERM)
 
     try:
-        os.close(lifeline[1])
+        os.close(held_end)
         Thread(target=stop_with_supervisor, daemon=True).start()
         work()
     except BaseException as error:
