@@ -165,6 +165,27 @@ def test_a_persons_backup_and_the_shared_one_never_take_each_others_place(backup
     assert (counts(al), counts(Filter(backup)), counts(trained)) == ((1, 0), (60, 60), (60, 60))
 
 
+@pytest.mark.parametrize("command", ["backup", "restore"])
+@pytest.mark.parametrize("folder", [None, "people"])
+def test_a_persons_store_given_by_its_path_is_not_the_shared_one(
+    trained, tmp_path, command, folder
+):
+    config = write(tmp_path / "config", f'users = "{folder}"'.encode() if folder else b"")
+    (al := Filter(config=config, user="al")).learn(SPAM, "spam")
+    run("backup", tmp_path / "copy", "--config", config)
+    options = ("--db", al.settings.store, "--config", config)
+    assert b"--user al" in run(command, tmp_path / "copy", *options, status=3).stderr
+    assert (counts(al), counts(Filter(tmp_path / "copy"))) == ((1, 0), (60, 60))
+    run("backup", tmp_path / "alone", *options)
+
+
+def test_the_shared_store_may_lie_among_the_personal_ones(tmp_path):
+    with Filter(tmp_path / "users" / "site.db", users=tmp_path / "users") as site:
+        site.learn(SPAM, "spam"), site.for_user("al").learn(HAM, "ham")
+        site.backup(tmp_path / "copy"), site.backup(tmp_path / "copy")
+        site.restore(tmp_path / "copy")
+
+
 def test_running_out_of_room_blames_what_is_being_written(backup, db, tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing, suppress
 
 from spamnb.errors import DamagedStoreError, SpamnbError, StoreError, describe
@@ -25,7 +25,7 @@ def each_store(store: Store, settings: Settings, job: Callable[[Store], object])
             return _on_each(personal, job, store)
     if not personal:
         store.require()
-    return [*_attempt(job, store), *_on_each(personal, job, store)]
+    return _attempt(job, store) + _on_each(personal, job, store)
 
 
 def backup(store: Store, settings: Settings, path: str) -> None:
@@ -78,7 +78,22 @@ def _own_backup(settings: Settings, path: str) -> str:
         raise StoreError(f"{path}: is the place of one person's backup; give --user {owner}")
     if own_name and not is_personal:
         return os.path.join(_personal_backups(path), own_name)
+    if not own_name and _is_one_of_its_people(settings, path):
+        owner = os.path.basename(settings.db).removesuffix(PERSONAL_SUFFIX)
+        raise StoreError(
+            f"{path}: is a whole site's backup, and {settings.db} is one person's store; "
+            f"give --user {owner} with the shared store"
+        )
     return os.path.abspath(path)
+
+
+def _is_one_of_its_people(settings: Settings, path: str) -> bool:
+    """Whether the backup is a site's, and what is given as the shared store is a person's."""
+    folder, name = os.path.split(os.path.realpath(settings.db))
+    if folder == os.path.realpath(settings.users):  # the shared store may lie there too
+        return os.path.exists(os.path.join(_personal_backups(path), name))
+    is_personal = os.path.basename(folder) == "users" and not os.path.isdir(settings.users)
+    return is_personal and os.path.isdir(_personal_backups(path))
 
 
 def _personal_backups(path: str) -> str:
@@ -118,7 +133,7 @@ def _personal_paths(store: Store, settings: Settings, folder: str) -> list[str]:
     if settings.user is not None or isinstance(store, ScratchStore) or not os.path.isdir(folder):
         return []
     names = [name for name in os.listdir(folder) if name.endswith(PERSONAL_SUFFIX)]
-    paths = [os.path.join(folder, name) for name in sorted(names) if name[0] != "."]
+    paths = [os.path.join(folder, name) for name in sorted(names) if not name.startswith(".")]
     return [path for path in paths if os.path.realpath(path) != store.path]
 
 
@@ -133,12 +148,13 @@ def _on_each(
     return failures
 
 
-def _attempt(job: Callable[[Store], object], store: Store) -> Iterator[str]:
-    """Run the job and yield any failure, so that one bad store doesn't stop the others."""
+def _attempt(job: Callable[[Store], object], store: Store) -> list[str]:
+    """Run the job and return any failure, so that one bad store doesn't stop the others."""
     try:
         job(store)
     except (StoreError, OSError) as error:
-        yield with_way_out(error)
+        return [with_way_out(error)]
+    return []
 
 
 def with_way_out(error: BaseException) -> str:

@@ -53,9 +53,8 @@ def draft_store(store: Store, copy_of: Store | None = None) -> Iterator[Store]:
         with files.named_errors(store.path):
             connection.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;")
             connection.execute("PRAGMA secure_delete = ON")
-            schema.migrate(
-                connection, _copy_rows(copy_of, connection, store.path) if copy_of else 0
-            )
+            found = _copy_rows(copy_of, connection, store.path) if copy_of else 0
+            schema.migrate(connection, found)
         draft = ScratchStore(connection, name=store.path)
         draft.shared = store.shared
         yield draft
@@ -95,7 +94,7 @@ def restore(store: Store, source: Store) -> None:
 def compact(store: Store) -> None:
     """Give free space back."""
     with store.alone() as connection:
-        Database(connection, execute_plugins=False).vacuum()
+        connection.execute("VACUUM")
         files.empty_log(connection)
 
 
@@ -105,9 +104,8 @@ def _copy_rows(store: Store, copy: sqlite3.Connection, name: str) -> int:
     SQLite's own backup would bring along the log, which needs a name.
     """
     with store.raw_snapshot() as source, files.writing_to(name):
-        copy.executescript(
-            "".join(schema.MIGRATIONS[: (found := schema.format_of(source, store.path))])
-        )
+        found = schema.format_of(source, store.path)
+        copy.executescript("".join(schema.MIGRATIONS[:found]))
         copy.execute("BEGIN")
         for table in Database(copy, execute_plugins=False).tables:
             copy.execute(f"DELETE FROM {table.name}")
