@@ -4,7 +4,19 @@ import os
 import shutil
 
 import pytest
-from helpers import HAM, READER, SPAM, counts, json_lines, needs, run, write
+from helpers import (
+    HAM,
+    READER,
+    SPAM,
+    SPAMNB,
+    counts,
+    json_lines,
+    needs,
+    run,
+    running,
+    wait_for,
+    write,
+)
 from milter_client import submit
 from synthetic import message
 
@@ -158,6 +170,35 @@ def test_a_lesson_reaches_the_store_that_the_milter_uses(milter, trained, public
     lesson = ("-U", public / "spamnb.sock", "-L", "ham", "-u", user)
     run(*lesson, program=needs("spamc"), input=SPAM)
     assert send(SPAM, recipient).startswith("Ham")
+
+
+def test_a_store_is_found_whatever_the_case_of_its_name(milter, trained):
+    send = milter("--per-user")
+    for name, recipient in (("Cy", "cy@example.net"), ("Dee@Other.example", "DEE@other.example")):
+        assert send(SPAM, recipient).startswith("Spam")
+        trained.for_user(name).learn(SPAM, "ham")
+        wait_for(lambda it=recipient: send(SPAM, it).startswith("Ham"))
+        assert (name, "ham") in verdicts_by_user()
+
+
+@pytest.mark.parametrize("user", ["Ada", "Cy@Other.example", "cy+shop@other.example"])
+def test_another_spelling_of_a_name_starts_no_second_store(milter, trained, public, db, user):
+    trained.for_user("cy@other.example").learn(HAM, "ham")
+    milter("--per-user", "--allow-learning")
+    lesson = ("-U", public / "spamnb.sock", "-L", "spam", "-u", user)
+    assert b"success" in run(*lesson, program=needs("spamc"), input=SPAM).stdout
+    assert {each.stem for each in db.parent.glob("users/*.db")} == {"ada", "cy@other.example"}
+
+
+def test_whom_people_write_to_waits_for_the_primary(milter, trained, public):
+    send = milter("--per-user", "--primary", public / "primary")
+    for name, lines in (("x", 1), ("y", 9000), ("z", 1)):
+        send(b"From: bo@example.net\n\n" + b"hello\n" * lines, f"{name}@a.example", login="bo")
+    options = ("--per-user", "--allow-learning", "--config", public / "config")
+    with running(SPAMNB, "serve", "--socket", public / "primary", *options):
+        for name in "xyz":
+            answer = from_address(f"{name}@a.example", 700)
+            wait_for(lambda it=answer: "written to them" in send(it, "bo"))
 
 
 def test_a_person_keeps_one_history_until_they_have_a_store(milter):

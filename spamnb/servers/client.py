@@ -97,17 +97,17 @@ class Spool:
         self.size = 0
 
     def write(self, data: bytes) -> None:
+        self._file.seek(self.size)
         while data:
             written = self._file.write(data)
             self.size, data = self.size + written, data[written:]
 
     def pieces(self, start: int = 0, end: int | None = None) -> Iterator[bytes]:
-        """Read the bytes back in pieces. Nothing more can be written afterwards."""
-        self._file.seek(start)
-        left = (self.size if end is None else end) - start
-        while piece := self._file.read(min(left, PIECE_BYTES)):
-            left -= len(piece)
-            yield piece
+        """Read the bytes back in pieces. More may be written meanwhile."""
+        end = self.size if end is None else end
+        for place in range(start, end, PIECE_BYTES):
+            self._file.seek(place)
+            yield self._file.read(min(end - place, PIECE_BYTES))
 
     def close(self) -> None:
         self._file.close()

@@ -167,7 +167,7 @@ class _Session:
         parcel = self.mail.parcel(b"", _SENT_BYTES)._replace(user=login, sender=self.mail.sender)
         try:
             outcome = await self._people.learn_sent(parcel)
-        except SpamnbError as error:
+        except (SpamnbError, OSError) as error:
             outcome = f"not learnt: {describe(error)}"
         self._log(f"sent by user={login} {outcome}")
 

@@ -2,13 +2,16 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import closing
+from functools import partial
 from itertools import chain
 
 from spamnb import log
 from spamnb.errors import SettingsError
-from spamnb.servers.parcel import Parcel, Verdicts
+from spamnb.servers.client import Spool
+from spamnb.servers.parcel import Parcel, Pieces, Verdicts
 from spamnb.servers.spamd_wire import Request, RequestError, verdicts_from
 
 _CONNECT_SECONDS, _LESSON_SECONDS = 5, 90
@@ -17,6 +20,7 @@ _VERDICT_SECONDS, _SLOW_SECONDS, _BYTES_A_SECOND = 2, 30, 2 << 20
 # After a failure, mail doesn't wait for it again for so long.
 _AWAY_SECONDS = 4
 _REPLY_BYTES = 4 << 20
+_MOST_HELD = 2000
 
 
 class Primary:
@@ -28,6 +32,10 @@ class Primary:
             raise SettingsError(f"--primary takes HOST:PORT or a socket's path, not {address!r}")
         self._address, self._host, self._port = address, host.strip("[]"), port
         self._away_until: float | None = None
+        # Outgoing mail that the primary has yet to learn from.
+        self._held: deque[Parcel] = deque()
+        self._spool = Spool()
+        self._catching_up: asyncio.Task[None] | None = None
 
     async def reply_to(self, request: Request) -> bytes:
         """The primary's own reply to a lesson, so that none is acknowledged before it is stored."""
@@ -53,9 +61,32 @@ class Primary:
         return found
 
     async def pass_on_sent(self, parcel: Parcel) -> str:
-        is_away = time.monotonic() < (self._away_until or 0)
-        reply = b"" if is_away else await self._send("SENT", parcel, _VERDICT_SECONDS)
-        return f"passed on to the primary: {status_of(reply)}" if reply else "the primary is away"
+        """Have the primary learn from outgoing mail, now or when it is back. Says how that went."""
+        is_away = self._held or time.monotonic() < (self._away_until or 0)
+        if not is_away and (reply := await self._send("SENT", parcel, _VERDICT_SECONDS)):
+            return f"passed on to the primary: {status_of(reply)}"
+        if len(self._held) == _MOST_HELD:
+            return "not learnt: the primary is away"
+        message, recipients = self._copy(parcel.pieces), self._copy(parcel.recipient_lines)
+        if not self._held:
+            self._catching_up = asyncio.create_task(self._catch_up())
+        self._held.append(parcel._replace(pieces=message, recipient_lines=recipients))
+        return "held until the primary is back"
+
+    def _copy(self, pieces: Pieces) -> Pieces:
+        start = self._spool.size
+        for piece in pieces():
+            self._spool.write(piece)
+        return partial(self._spool.pieces, start, self._spool.size)
+
+    async def _catch_up(self) -> None:
+        while self._held:
+            if await self._send("SENT", self._held[0], _LESSON_SECONDS):
+                self._held.popleft()
+            else:
+                await asyncio.sleep(_AWAY_SECONDS)
+        self._spool.close()
+        self._spool = Spool()
 
     async def _send(self, verb: str, parcel: Parcel, seconds: float) -> bytes:
         headers = {

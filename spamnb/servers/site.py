@@ -1,22 +1,27 @@
 """Who a recipient is to this site: one of its people, or someone elsewhere."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from ipaddress import ip_address
-from itertools import chain
 
 from spamnb.servers.aliases import Aliases
 from spamnb.servers.scoring import SHARED
-from spamnb.settings import HISTORY_SUFFIX, Settings, is_user_name
+from spamnb.settings import HISTORY_SUFFIX, PERSONAL_SUFFIX, Settings, is_user_name
 
 # What Postfix and Sendmail call their ways of sending mail to other sites.
 _REMOTE_MAILERS = ("smtp", "esmtp", "smtp8", "dsmtp")
+# Listing a large site's stores may take no more than this share of the time.
+_LISTING_SHARE = 0.01
 
 
 class Site:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._aliases = settings, Aliases(settings.aliases)
+        self._capitalised: dict[str, str] = {}
+        self._listed_until = 0.0
 
     def people(self, recipients: Iterable[str]) -> list[str]:
         """The names of the recipients' stores.
@@ -45,19 +50,25 @@ class Site:
         if user == SHARED or not is_user_name(user) or self._has_store(user):
             return user
         if "@" not in user:
-            addresses = [f"{user}@{domain}" for domain in self._settings.local_domains]
-            stores = list(filter(self._has_store, addresses))
+            if own := self._store_named(user.lower()):
+                return own
+            addresses = (f"{user.lower()}@{domain}" for domain in self._settings.local_domains)
+            stores = list(filter(None, map(self._store_named, addresses)))
             return stores[0] if len(stores) == 1 else user
         people = self.people([user])
-        is_another = len(people) == 1 and people[0] not in (SHARED, _without_tag(user))
-        return people[0] if is_another else user
+        if len(people) != 1 or people == [SHARED]:
+            return user
+        (person,) = people
+        is_new = person == _without_tag(user) and not self._has_store(person)
+        return user if is_new else person
 
     def author(self, login: str, sender: str) -> str:
         """The name of the store of whoever logged in. Anyone could give another's `sender`."""
         mailbox, _, _ = _parts(sender)
         is_own = self._is_local(sender) and _account(mailbox) == login.lower()
-        name = self._person(sender) if is_own else ""
-        return name if name and self._has_store(name) else self.store_of(self._person(login))
+        if is_own and self._has_store(name := self._person(sender)):
+            return name
+        return self.store_of(self._person(login))
 
     def _targets(self, recipient: str, aliases: dict[str, list[str]]) -> list[str]:
         """A recipient's alias targets, in Postfix's order: address, account, then whole domain."""
@@ -79,9 +90,21 @@ class Site:
         if self._is_local(recipient):
             names.append(_account(mailbox))
         names = list(filter(is_user_name, names))
+        if store := next(filter(None, map(self._store_named, names)), None):
+            return store
         # Until they have a store, the name under which their mail is already recorded.
-        known = chain(filter(self._has_store, names), filter(self._has_history, reversed(names)))
-        return next(known, usual if is_user_name(usual) else SHARED)
+        recorded = filter(self._has_history, reversed(names))
+        return next(recorded, usual if is_user_name(usual) else SHARED)
+
+    def _store_named(self, name: str) -> str | None:
+        """The store that has this lower-case name, or else has it with capitals."""
+        if self._has_store(name):
+            return name
+        if (started := time.monotonic()) >= self._listed_until:
+            with suppress(OSError):  # nobody has a store yet
+                self._capitalised = _capitalised_stores(self._settings.users)
+            self._listed_until = started + (time.monotonic() - started) / _LISTING_SHARE
+        return self._capitalised.get(name)
 
     def _has_store(self, name: str) -> bool:
         return os.path.exists(self._settings._replace(user=name).store)
@@ -103,6 +126,13 @@ class Site:
     def _is_local(self, recipient: str) -> bool:
         _, at, domain = _parts(recipient)
         return not at or domain in self._settings.local_domains
+
+
+def _capitalised_stores(folder: str) -> dict[str, str]:
+    """The names of the stores that have capitals, by their lower-case forms."""
+    files = (file for file in os.listdir(folder) if file.endswith(PERSONAL_SUFFIX))
+    names = sorted(file.removesuffix(PERSONAL_SUFFIX) for file in files if file != file.lower())
+    return {name.lower(): name for name in names}
 
 
 def _parts(recipient: str) -> tuple[str, str, str]:
