@@ -105,6 +105,14 @@ def test_it_keeps_a_file_and_can_be_run_again(server, path):
     assert path.read_text() == first
 
 
+def test_no_digest_holds_against_the_files_own_setting(server, path):
+    server.person()
+    write(path, b"digest_days = 7\n")
+    scripted(server, "--digest-days", "0")
+    run("setup", "--yes", "--address", "me")
+    assert tomllib.loads(path.read_text())["imap"][0].get("digest_days") == 0
+
+
 def test_the_password_goes_in_the_keyring(server, tmp_path, path, monkeypatch):
     me = server.person()
     scripted(server)

@@ -12,7 +12,7 @@ from spamnb.cli.options import PATH, chosen_options, store_options
 from spamnb.cli.setup_provider import set_up_provider
 from spamnb.errors import MailboxError
 from spamnb.filter import Filter
-from spamnb.settings import SYSTEM_CONFIG, config_home, load_settings
+from spamnb.settings import SYSTEM_CONFIG, Settings, config_home, load_settings
 from spamnb.setup import local_mail
 from spamnb.setup.config_file import ConfigFile
 from spamnb.setup.service import own_command
@@ -51,8 +51,7 @@ def setup_command(db: str | None, user: str | None, config: str | None, **answer
     file = _config_file(chosen["config"])
     # Services, cron and procmail don't get this shell's variables.
     if chosen["db"] or os.environ.keys() & {"SPAMNB_DB", "XDG_DATA_HOME"}:
-        saved = file.path if os.path.exists(file.path) else os.devnull
-        file.set(db=load_settings(saved, db=chosen["db"]).db)
+        file.set(db=_saved_settings(file, chosen["db"]).db)
     options = {"config": file.path, "db": chosen["db"], "user": chosen["user"]}
     command = own_command() + (["--user", chosen["user"]] if chosen["user"] else [])
     if chosen["config"] or "XDG_CONFIG_HOME" in os.environ:
@@ -71,9 +70,12 @@ def _config_file(given: str | None) -> ConfigFile:
     return ConfigFile(os.path.join(config_home(), "spamnb", "config.toml"), model=found)
 
 
+def _saved_settings(file: ConfigFile, db: str | None = None) -> Settings:
+    return load_settings(file.path if os.path.exists(file.path) else os.devnull, db=db)
+
+
 def _address(asker: Asker, file: ConfigFile) -> str | None:
-    known = file.get("imap") or [{"user": "local" if file.get("ham") else None}]
-    suggestion = (known[0] if isinstance(known, list) else known).get("user")
+    suggestion = file.first_user() or ("local" if file.get("ham") else None)
     question = 'Your address at a mail provider, or "local" for mail on this machine'
     address = asker.text("address", question, suggestion)
     return None if address.strip('"').lower() == "local" else address
@@ -82,18 +84,19 @@ def _address(asker: Asker, file: ConfigFile) -> str | None:
 def _set_up_local(
     asker: Asker, file: ConfigFile, options: dict[str, Any], command: list[str]
 ) -> int:
-    before = load_settings(file.path if os.path.exists(file.path) else os.devnull)
-    suggestion = next(iter(before.ham), None) or local_mail.find_inbox()
+    before = _saved_settings(file)
+    suggestion = before.ham[0] if before.ham else local_mail.find_inbox()
     inbox = _path(asker.text("inbox", "Your inbox, a Maildir or an mbox", suggestion))
     if not os.path.exists(inbox):
         raise MailboxError(f"{inbox}: there is no mailbox here")
-    suggestion = next(iter(before.spam), None) or local_mail.find_folder(inbox, "junk")
+    suggestion = before.spam[0] if before.spam else local_mail.find_folder(inbox, "junk")
     junk = _path(asker.text("junk", "Your spam folder", suggestion or local_mail.usual_junk(inbox)))
     if not os.path.exists(junk):
         local_mail.create_like(inbox, junk)
     found = {"ham": inbox, "spam": junk, "sent": local_mail.find_folder(inbox, "sent")}
     for key, path in found.items():
-        if path and path not in map(_path, listed := getattr(before, key)):
+        listed = getattr(before, key)
+        if path and path not in map(_path, listed):
             file.set(**{key: [path, *listed]})
     file.save()
     click.echo(f"Saved {file.path}\n")

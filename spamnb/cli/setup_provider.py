@@ -24,6 +24,8 @@ from spamnb.sources.imap.secret import secret_of
 
 _TRIES = 3
 _DIGEST_DAYS = 7
+# Takes any earlier way of finding the password out of an account's settings.
+_NO_SECRET = dict.fromkeys(SECRET_KEYS)
 
 
 def set_up_provider(
@@ -44,24 +46,24 @@ def set_up_provider(
         password = _password(asker, values)
         try:
             account = _account(values, folder)
-            with connected(account, secret := password or secret_of(account)) as client:
+            secret = password or secret_of(account)
+            with connected(account, secret) as client:
                 roles = FolderRoles(client, account)
             break
         except LoginError as error:
             if asker.is_scripted or not tries_left:
                 raise
             click.echo(printable(str(error)), err=True)
-            values |= dict.fromkeys(SECRET_KEYS)
+            values |= _NO_SECRET
     click.echo(printable(f"Logged in to {host}.\n"))
     _correct_roles(asker, roles)
     if roles.to_create:
         with connected(account, secret) as client:
             client.create_folder(roles.to_create)
             client.subscribe_folder(roles.to_create)
-    values |= roles.settings() | _extras(asker, before)
+    values |= roles.settings() | _extras(asker, before, file.get("digest_days") or 0)
     if password:
-        values |= dict.fromkeys(SECRET_KEYS)
-        values |= passwords.keep(account, password, folder, answers["keyring"])
+        values |= _NO_SECRET | passwords.keep(account, password, folder, answers["keyring"])
         place = "your keyring" if values["keyring"] else passwords.file_for(account, folder)
         click.echo(f"The password is kept in {place}")
     file.set_account(values)
@@ -90,7 +92,7 @@ def _password(asker: Asker, values: dict[str, Any]) -> str | None:
     answers, provider = asker.answers, providers.provider_at(values["host"])
     given = {key: answers[key] for key in ("password_command", "token_command") if answers[key]}
     if given:
-        values |= dict.fromkeys(SECRET_KEYS) | given
+        values |= _NO_SECRET | given
         return None
     if answers["password_stdin"]:
         if password := sys.stdin.readline().rstrip("\r\n"):
@@ -98,14 +100,14 @@ def _password(asker: Asker, values: dict[str, Any]) -> str | None:
         raise MailboxError("there is no password on stdin")
     if any(map(values.get, SECRET_KEYS)) and asker.agrees("", "Use the saved password?", True):
         return None
+    values |= _NO_SECRET
     if provider and provider.needs_token:
-        suggestion = providers.token_command(values["user"])
-        command = asker.text("token_command", "The command that prints a token", suggestion)
-        values |= dict.fromkeys(SECRET_KEYS) | {"token_command": command}
+        question = "The command that prints a token"
+        suggestion = f"oama access {shlex.quote(values['user'])}"
+        values["token_command"] = asker.text("token_command", question, suggestion)
         return None
     if asker.is_scripted:
         raise click.UsageError("give --password-stdin, --password-command or --token-command")
-    values |= dict.fromkeys(SECRET_KEYS)
     return str(click.prompt("Password", hide_input=True))
 
 
@@ -121,33 +123,37 @@ def _correct_roles(asker: Asker, roles: FolderRoles) -> None:
         name, _, role = correction.rpartition("=")
         roles.set(name, role)
     while True:
-        rows = [(n, name, role, ROLES[role]) for n, (name, role) in enumerate(roles.listed(), 1)]
+        listed = roles.listed()
+        rows = [(n, name, role, ROLES[role]) for n, (name, role) in enumerate(listed, 1)]
         echo_table(("", "Folder", "Role", ""), rows)
         if asker.is_scripted:
             return
         question = "\nA folder's number to change its role, or 0 if all are right"
         if not (number := click.prompt(question, 0, type=click.IntRange(0, len(rows)))):
             return
+        name, _ = listed[number - 1]
         try:
-            roles.set(rows[number - 1][1], click.prompt("Its role", type=click.Choice(ROLES)))
+            roles.set(name, click.prompt("Its role", type=click.Choice(ROLES)))
         except MailboxError as error:
             click.echo(printable(str(error)), err=True)
 
 
-def _extras(asker: Asker, before: dict[str, Any]) -> dict[str, Any]:
-    """Ask about the Unsure folder and the digest. A second run suggests the earlier choices."""
+def _extras(asker: Asker, before: dict[str, Any], usual_days: int) -> dict[str, Any]:
+    """Ask about the Unsure folder and the digest. A second run suggests the earlier choices.
+
+    `usual_days` are between the digests of an account that doesn't set its own.
+    """
     question = "File doubtful mail in a folder called Unsure? That keeps out much more spam"
     has_unsure = asker.agrees("unsure", question, "unsure" in before or not before)
-    days = asker.answers["digest_days"]
+    extras = {"unsure": before.get("unsure", "Unsure") if has_unsure else None}
+    days, saved_days = asker.answers["digest_days"], before.get("digest_days", usual_days)
     if days is None:
         question = "Put a weekly digest in your inbox, with what was filed away but may be good?"
-        has_digest = asker.agrees("", question, bool(before.get("digest_days")) or not before)
-        days = (before.get("digest_days") or _DIGEST_DAYS) if has_digest else 0
-    unsure = before.get("unsure", "Unsure") if has_unsure else None
-    return {
-        "unsure": unsure,
-        "digest_days": days or (0 if before.get("digest_days") == 0 else None),
-    }
+        has_digest = asker.agrees("", question, bool(saved_days) or not before)
+        days = (saved_days or _DIGEST_DAYS) if has_digest else 0
+    if days != saved_days:
+        extras["digest_days"] = days
+    return extras
 
 
 def _first_run(asker: Asker, spamnb: Filter) -> bool | None:

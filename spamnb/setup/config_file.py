@@ -24,7 +24,7 @@ class ConfigFile:
         self._document = tomlkit.parse(text)
 
     def get(self, key: str) -> Any:
-        return self._document.unwrap().get(key)
+        return _plain(self._document).get(key)
 
     def set(self, **values: Any) -> None:
         _update(self._document, values)
@@ -32,18 +32,23 @@ class ConfigFile:
     def account(self, user: str, host: str | None = None) -> dict[str, Any]:
         """An account's settings as they are written, if it has any."""
         table = self._table(user, host)
-        return {key.replace("-", "_"): it for key, it in table.unwrap().items()} if table else {}
+        return _plain(table) if table else {}
 
     def set_account(self, values: Mapping[str, Any]) -> None:
-        if not (table := self._table(values["user"], values["host"])):
-            _update(table := tomlkit.table(), values)
-            tables = self._document.get("imap")
-            if isinstance(tables, list):
-                tables.append(table)
-            else:  # a lone [imap] becomes the first of several
-                self._document["imap"] = tomlkit.aot()
-                self._document["imap"].extend([*filter(None, [tables]), table])
+        if table := self._table(values["user"], values["host"]):
+            _update(table, values)
+            return
+        if not isinstance(self._document.get("imap"), list):
+            # A lone [imap] becomes the first of several.
+            tables = tomlkit.aot()
+            tables.extend(self._tables())
+            self._document["imap"] = tables
+        table = tomlkit.table()
         _update(table, values)
+        self._document.get("imap", []).append(table)
+
+    def first_user(self) -> str | None:
+        return next((table.get("user") for table in self._tables()), None)
 
     def save(self) -> None:
         make_folders(os.path.dirname(self.path))
@@ -54,11 +59,19 @@ class ConfigFile:
             match_access(os.path.realpath(self.path), before)
 
     def _table(self, user: str, host: str | None) -> Any:
-        tables = self._document.get("imap", [])
-        for table in tables if isinstance(tables, list) else [tables]:
+        for table in self._tables():
             if table.get("user") == user and (host is None or table.get("host") == host):
                 return table
         return None
+
+    def _tables(self) -> list[Any]:
+        tables = self._document.get("imap", [])
+        return tables if isinstance(tables, list) else [tables]
+
+
+def _plain(table: Any) -> dict[str, Any]:
+    """A table's values, under their keys' usual spelling."""
+    return {key.replace("-", "_"): value for key, value in table.unwrap().items()}
 
 
 def _update(table: MutableMapping[str, Any], values: Mapping[str, Any]) -> None:

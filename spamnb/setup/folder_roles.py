@@ -24,14 +24,14 @@ class FolderRoles:
     """
 
     def __init__(self, client: Client, account: Account) -> None:
-        self._outline, self._saved = Outline.of(client), account
-        self._account, self.to_create = account, None
+        self._on_server = Outline.of(client)
+        self._saved = self._account = account
+        self.to_create: str | None = None
         try:
-            self._layout = layout_of(self._outline, account)
+            self._layout = layout_of(self._on_server, account)
         except NoJunkError:
-            self.to_create = self._outline.new_name("Junk")
-            self._outline = self._outline.with_folder(self.to_create)
-            self._layout = layout_of(self._outline, account)
+            self.to_create = self._on_server.new_name("Junk")
+            self._layout = layout_of(self._outline(self.to_create), account)
 
     def listed(self) -> list[tuple[str, str]]:
         """Each folder with its role.
@@ -40,7 +40,8 @@ class FolderRoles:
         kind.
         """
         found = _roles(self._layout)
-        others = sorted(each.name for each in self._outline.folders if each.name not in found)
+        folders = self._outline(self.to_create).folders
+        others = sorted(each.name for each in folders if each.name not in found)
         return [*found.items(), *((name, "ignored") for name in others)]
 
     def set(self, name: str, role: str) -> None:
@@ -56,29 +57,31 @@ class FolderRoles:
             lists[_SETTINGS[role]] += (name,)
         if (archives := self._account.archives) is not None:
             lists["archives"] = tuple(each for each in archives if each != name)
-        account, outline = self._account._replace(**lists), self._outline
-        if self.to_create and (role == "junk") != (name == self.to_create):
-            outline = outline._replace(folders=outline.folders[:-1])
+        account, to_create = self._account._replace(**lists), self.to_create
+        # No folder is made if another is to hold the spam, or if it has been given another role.
+        if (role == "junk") != (name == to_create):
+            to_create = None
+        outline = self._outline(to_create)
         layout = layout_of(outline, account)
         if role == "good" and name not in layout.archives:
             # Only then, since a list leaves out the folders that are made later.
-            layout = layout_of(
-                outline, account := account._replace(archives=(*layout.archives, name))
-            )
-        self.to_create = self.to_create if outline is self._outline else None
-        self._account, self._outline, self._layout = account, outline, layout
+            account = account._replace(archives=(*layout.archives, name))
+            layout = layout_of(outline, account)
+        self._account, self._layout, self.to_create = account, layout, to_create
 
     def settings(self) -> dict[str, Any]:
         """The account's folder settings that have changed."""
-        return {
+        changed = {
             key: list(getattr(self._account, key)) or None
             for key in _SETTINGS.values()
             if getattr(self._account, key) != getattr(self._saved, key)
-        } | (
-            {"archives": list(self._account.archives or ())}
-            if self._account.archives != self._saved.archives
-            else {}
-        )
+        }
+        if self._account.archives != self._saved.archives:  # here an empty list isn't the default
+            changed["archives"] = list(self._account.archives or ())
+        return changed
+
+    def _outline(self, to_create: str | None) -> Outline:
+        return self._on_server.with_folder(to_create) if to_create else self._on_server
 
 
 def _roles(layout: Layout) -> dict[str, str]:

@@ -15,7 +15,8 @@ def find_inbox() -> str | None:
     maildirs += [folder / name for folder in maildirs for name in ("INBOX", "Inbox")]
     mboxes = [os.environ.get("MAIL", ""), f"/var/mail/{getpass.getuser()}", f"{home}/mbox"]
     found = [str(each) for each in maildirs if (each / "cur").is_dir()]
-    return next(iter([*found, *filter(os.path.exists, mboxes)]), None)
+    found += filter(os.path.exists, mboxes)
+    return found[0] if found else None
 
 
 def find_folder(inbox: str, role: Role) -> str | None:

@@ -1,6 +1,5 @@
 """What is known of mail providers."""
 
-import shlex
 from typing import NamedTuple
 
 
@@ -58,7 +57,3 @@ def suggested_host(address: str) -> str:
 
 def provider_at(host: str) -> Provider | None:
     return next((each for each in _PROVIDERS if each.host == host.lower()), None)
-
-
-def token_command(address: str) -> str:
-    return f"oama access {shlex.quote(address)}"
