@@ -52,16 +52,17 @@ def evaluate_command(
       spamnb evaluate --spam ~/Maildir/.Junk --ham ~/Maildir --report report.html
     """
     tables = Input(options, spam or ham or index).tables
-    table = tables[0] if tables else None
     if len(tables) > 1:
         raise click.UsageError(
             "evaluate takes only one --table, whose rows are in order of arrival"
         )
-    spamnb = open_filter(options)
-    inputs = [*(spam + ham or spamnb.settings.spam + spamnb.settings.ham), *filter(None, [index])]
-    inputs += [str(table.path)] if table else []
+    table, spamnb = tables[0] if tables else None, open_filter(options)
+    folders = spam + ham or spamnb.settings.spam + spamnb.settings.ham
+    inputs = [*folders, *(str(each.path) for each in tables), spamnb.settings.store]
+    if index:
+        inputs.append(index)
     for output in filter(None, (scores, report)):
-        refuse_to_overwrite(output, [*inputs, spamnb.settings.store])
+        refuse_to_overwrite(output, inputs)
     with ExitStack() as stack:
         # Opened first, so that a wrong path doesn't waste the run.
         scores_file = stack.enter_context(open_private(scores)) if scores else None

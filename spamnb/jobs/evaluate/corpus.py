@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 from collections.abc import Iterator
 from email.utils import mktime_tz, parsedate_tz
 from tempfile import TemporaryFile
@@ -21,6 +22,7 @@ from spamnb.sources.reader import Mail, MailFile
 from spamnb.sources.table import Table, row_batches
 
 _SHOWN_CHARS = 80
+_ENTRY = re.compile(r"(?P<label>(?ai:spam|ham))\s++(?P<path>[^\0]+)")
 
 
 class Described(NamedTuple):
@@ -37,19 +39,18 @@ def read_index(index: StrPath) -> list[tuple[bool, str]]:
     """Each line's label (True for spam) and path."""
     try:
         with open(index, encoding="utf-8-sig", errors="surrogateescape") as file:
-            lines = [line.split(None, 1) for line in file]
+            lines = [line.strip() for line in file]
     except OSError as error:
         raise MailboxError(describe(error)) from error
     entries = []
-    for number, fields in enumerate(lines, 1):
-        if not fields or fields[0].startswith("#"):
+    folder = os.path.dirname(index) or os.curdir
+    for number, line in enumerate(lines, 1):
+        if not line or line.startswith("#"):
             continue
-        if len(fields) != 2 or fields[0].lower() not in ("spam", "ham") or "\0" in fields[1]:
-            raise MailboxError(
-                f"{index}, line {number}: expected `spam PATH` or `ham PATH` in UTF-8"
-            )
-        path = os.path.join(os.path.dirname(index) or os.curdir, fields[1].strip())
-        entries.append((fields[0].lower() == "spam", path))
+        if not (entry := _ENTRY.fullmatch(line)):
+            expected = "`spam PATH` or `ham PATH` in UTF-8"
+            raise MailboxError(f"{index}, line {number}: expected {expected}")
+        entries.append((entry["label"].lower() == "spam", os.path.join(folder, entry["path"])))
     return entries
 
 
@@ -83,26 +84,23 @@ def from_folders(settings: Settings) -> Iterator[Labelled]:
                 yield is_spam, item
             elif refusal := item.prepared.refusal(is_spam):
                 yield is_spam, refusal
-            elif (key := item.prepared.digest) not in places:  # ham comes first, and so wins
-                places[key] = item.received or int(item.prepared.mail.arrived), spool.tell()
+            elif (digest := item.prepared.digest) not in places:  # ham comes first, and so wins
+                places[digest] = item.received or int(item.prepared.mail.arrived), spool.tell()
                 pickle.dump((is_spam, item._replace(prepared=item.prepared.unpacked())), spool)
         # The digest breaks ties without regard to the label.
-        for key in sorted(places, key=lambda key: (places[key][0], key)):
-            spool.seek(places[key][1])
+        order = sorted((arrived, digest, offset) for digest, (arrived, offset) in places.items())
+        for _, _, offset in order:
+            spool.seek(offset)
             yield pickle.load(spool)
 
 
 def _prepare(mails: list[Mail]) -> list[Described]:
-    lexicon = Lexicon()
-    return [
-        Described(
-            prepared(mail, message, lexicon, in_full=True),
-            *sender_and_subject(message),
-            _received(message),
-        )
-        for mail in mails
-        for message in [original(mail.message)]
-    ]
+    lexicon, described = Lexicon(), []
+    for mail in mails:
+        message = original(mail.message)
+        item = prepared(mail, message, lexicon, in_full=True)
+        described.append(Described(item, *sender_and_subject(message), _received(message)))
+    return described
 
 
 def _received(message: Message) -> int | None:

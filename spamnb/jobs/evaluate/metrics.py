@@ -1,13 +1,15 @@
 """Measures of a list of labelled results."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import fmean
 from typing import NamedTuple
 
 from spamnb.engine.classifier import Result
 
-CALIBRATION_EDGES = (0.0, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 1.0)
+_BAND_EDGES = (0.0, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 1.0)
 
 
 class Scored(NamedTuple):
@@ -54,17 +56,18 @@ def figures(scored: Sequence[Scored]) -> Figures:
     return Figures(
         spam=len(spam),
         ham=len(ham),
-        missed=sum(is_spam and result.verdict != "spam" for is_spam, result, *_ in scored),
-        misfiled=sum(not is_spam and result.verdict == "spam" for is_spam, result, *_ in scored),
-        unsure=sum(result.verdict == "unsure" for _, result, *_ in scored),
+        missed=sum(each.is_spam and each.result.verdict != "spam" for each in scored),
+        misfiled=sum(not each.is_spam and each.result.verdict == "spam" for each in scored),
+        unsure=sum(each.result.verdict == "unsure" for each in scored),
         one_minus_roca_percent=100 * (1 - wins / len(spam) / len(ham)) if spam and ham else None,
     )
 
 
 def sorted_scores(scored: Sequence[Scored]) -> tuple[list[float], list[float]]:
     """The log-odds of the ham and of the spam, ascending."""
-    ham = sorted(result.log_odds for is_spam, result, *_ in scored if not is_spam)
-    return ham, sorted(result.log_odds for is_spam, result, *_ in scored if is_spam)
+    ham = sorted(each.result.log_odds for each in scored if not each.is_spam)
+    spam = sorted(each.result.log_odds for each in scored if each.is_spam)
+    return ham, spam
 
 
 def worst_mistakes(scored: Sequence[Scored], count: int) -> list[Scored]:
@@ -77,13 +80,12 @@ def worst_mistakes(scored: Sequence[Scored], count: int) -> list[Scored]:
 
 
 def calibration(scored: Sequence[Scored]) -> list[Band]:
-    real = sorted((r.probability, is_spam) for is_spam, r, *_ in scored if r.is_scored)
-    starts = [bisect_left(real, (edge, False)) for edge in CALIBRATION_EDGES[:-1]] + [len(real)]
     bands = []
-    for (low, high), (start, end) in zip(
-        pairwise(CALIBRATION_EDGES), pairwise(starts), strict=True
-    ):
-        if size := end - start:
-            given, labels = zip(*real[start:end], strict=True)
-            bands.append(Band(low, high, size, sum(given) / size, sum(labels) / size))
+    for low, high in pairwise(_BAND_EDGES):
+        end = high if high < 1 else math.inf  # certainty belongs to the last band
+        within = [it for it in scored if it.result.is_scored and low <= it.result.probability < end]
+        if within:
+            predicted = fmean(each.result.probability for each in within)
+            observed = fmean(each.is_spam for each in within)
+            bands.append(Band(low, high, len(within), predicted, observed))
     return bands

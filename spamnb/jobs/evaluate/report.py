@@ -48,16 +48,6 @@ def report(scored: list[Scored], settings: Settings, feedback: str, findings: Fi
         (f"{b.low:g} to {b.high:g}", str(b.messages), f"{b.predicted:.2%}", f"{b.observed:.2%}")
         for b in bands
     ]
-    mistake_rows = [
-        (
-            it.label,
-            f"{it.result.verdict} {it.result.probability:.4f}",
-            it.sender,
-            it.subject,
-            it.result.source,
-        )
-        for it in findings.worst_mistakes
-    ]
     method = (
         f"Each message was scored and then learnt (feedback: {feedback}), from an empty "
         f"store, with {settings.scoring} scoring and cut-offs of {settings.ham_cutoff} and "
@@ -69,10 +59,7 @@ def report(scored: list[Scored], settings: Settings, feedback: str, findings: Fi
         paragraphs(*findings.conclusion),
         table(STRICTNESS_COLUMNS, strictness) if strictness else "",
         heading("Worst mistakes"),
-        paragraphs("Check these labels: they are often wrong." if mistake_rows else "None."),
-        table(("Label", "Verdict", "Sender", "Subject", "File"), mistake_rows)
-        if mistake_rows
-        else "",
+        _mistakes(findings.worst_mistakes),
         heading("The whole run"),
         paragraphs(method),
         table((), findings.summary),
@@ -83,10 +70,22 @@ def report(scored: list[Scored], settings: Settings, feedback: str, findings: Fi
     )
 
 
+def _mistakes(mistakes: list[Scored]) -> str:
+    if not mistakes:
+        return paragraphs("None.")
+    rows = []
+    for each in mistakes:
+        verdict = f"{each.result.verdict} {each.result.probability:.4f}"
+        rows.append((each.label, verdict, each.sender, each.subject, each.result.source))
+    names = ("Label", "Verdict", "Sender", "Subject", "File")
+    return paragraphs("Check these labels: they are often wrong.") + table(names, rows)
+
+
 def _distributions(scored: Sequence[Scored], cutoffs: tuple[float, float]) -> str:
     ham, spam = metrics.sorted_scores(scored)
     both = sorted(ham + spam)
-    ticks = even_ticks(both[len(both) // 200], both[-1 - len(both) // 200])
+    outliers = len(both) // 200  # at each end, where they would stretch the axis
+    ticks = even_ticks(both[outliers], both[-1 - outliers])
     low, width = ticks[0], (ticks[-1] - ticks[0]) / _BINS
     lines, tallest = [], 1
     for name, colour, scores in (("ham", HAM, ham), ("spam", SPAM, spam)):
@@ -107,14 +106,11 @@ def _roc(scored: Sequence[Scored]) -> str:
     if ham and spam:
         # The ends of each class hold the detail, so they are sampled most densely.
         ranks = sorted({int(1.05**n) - 1 for n in range(400)})
-        cuts = {ham[-1 - n] for n in ranks if n < len(ham)} | {
-            spam[n] for n in ranks if n < len(spam)
-        }
-        for cut in sorted(cuts | {math.inf}):
-            misfiled, missed = (
-                1 - bisect_left(ham, cut) / len(ham),
-                bisect_left(spam, cut) / len(spam),
-            )
+        highest_ham = {ham[-1 - n] for n in ranks if n < len(ham)}
+        lowest_spam = {spam[n] for n in ranks if n < len(spam)}
+        for cut in sorted({*highest_ham, *lowest_spam, math.inf}):
+            misfiled = 1 - bisect_left(ham, cut) / len(ham)
+            missed = bisect_left(spam, cut) / len(spam)
             points.append((100 * misfiled, 100 * missed))
     x = Axis("ham misfiled", _PERCENT_TICKS, math.log, "%")
     y = Axis("spam missed", _PERCENT_TICKS, math.log, "%")
@@ -123,7 +119,7 @@ def _roc(scored: Sequence[Scored]) -> str:
 
 def _learning_curve(scored: Sequence[Scored]) -> str:
     missed, misfiled = [], []
-    size = -(-len(scored) // _STAGES)
+    size = math.ceil(len(scored) / _STAGES)
     for start in range(0, len(scored), size):
         stage, end = metrics.figures(scored[start : start + size]), min(start + size, len(scored))
         if stage.spam:

@@ -56,21 +56,18 @@ class Evaluation(NamedTuple):
                 f"Too little mail to judge by: the first {TRAINED_FROM} of each kind only train it."
             ]
         now = next(row for row in rows if row.cutoff == current)
-        lines = [
+        outcome = (
             f"Once it had seen {TRAINED_FROM} of each kind, spamnb caught "
             f"{now.caught / now.spam:.1%} of the spam, and called {now.lost} of {now.ham} good "
             "messages Spam."
-        ]
-        if not (better := better_cutoff(rows, current)):
-            return [
-                *lines,
-                f"Keep the spam cut-off at {current:g}: no other would clearly do better.",
-            ]
-        return [
-            *lines,
-            f"With --spam-cutoff {better.cutoff:g} it would have caught "
-            f"{better.caught / better.spam:.1%} and lost {better.lost}, so consider that.",
-        ]
+        )
+        advice = f"Keep the spam cut-off at {current:g}: no other would clearly do better."
+        if better := better_cutoff(rows, current):
+            advice = (
+                f"With --spam-cutoff {better.cutoff:g} it would have caught "
+                f"{better.caught / better.spam:.1%} and lost {better.lost}, so consider that."
+            )
+        return [outcome, advice]
 
     def summary(self) -> list[tuple[str, str]]:
         """The figures as (name, text), for people."""
@@ -103,9 +100,9 @@ def evaluate(
     if table:
         mail = from_table(table)
     elif index is not None:
-        mail = iter(from_index(index))
+        mail = from_index(index)
     elif settings.spam and settings.ham:
-        mail = iter(from_folders(settings))
+        mail = from_folders(settings)
     else:
         raise SettingsError("give --index, --table, or both --spam and --ham")
     evaluation = Evaluation([], [], settings, feedback)
@@ -116,17 +113,18 @@ def evaluate(
             if isinstance(found, Skipped):
                 evaluation.skipped.append(found)
                 continue
-            item, about = found.prepared.unpacked(), (found.sender, found.subject)
+            item = found.prepared.unpacked()
             # Files' times say nothing here, so each message arrives as it is learnt.
             now = max(time.time(), math.nextafter(now, math.inf))
             lesson = item.lesson(is_spam, "hand", now)._replace(arrived=now)
-            (result,) = classifier.classify(View(session), [reading := item.to_score()])
+            reading = item.to_score()
+            (result,) = classifier.classify(View(session), [reading])
             result = trust.applied(result, reading, session)
             scored = Scored(is_spam, result._replace(source=item.mail.source))
             is_right = result.verdict == scored.label
-            evaluation.scored.append(
-                scored if is_right else Scored(scored.is_spam, scored.result, *about)
-            )
+            if not is_right:
+                scored = scored._replace(sender=found.sender, subject=found.subject)
+            evaluation.scored.append(scored)
             if feedback == "all" or not is_right:
                 learner.learn(session, lesson)
     if not evaluation.scored:

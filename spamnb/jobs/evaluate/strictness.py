@@ -29,29 +29,27 @@ class Strictness(NamedTuple):
         return f"{self.cutoff:g}", caught, f"{self.lost} of {self.ham}"
 
 
-def once_trained(scored: Sequence[Scored]) -> Sequence[Scored]:
-    seen = [0, 0]
-    for position, each in enumerate(scored):
-        if min(seen) >= TRAINED_FROM:
-            return scored[position:]
-        seen[each.is_spam] += 1
-    return []
-
-
 def strictness(scored: Sequence[Scored], current: float) -> list[Strictness]:
     """What each cut-off catches and loses. Empty if too little follows the untrained start."""
-    trained = once_trained(scored)
-    ham, spam = ([_standing(s.result) for s in trained if s.is_spam == kind] for kind in (0, 1))
-    return [
-        Strictness(
-            cutoff,
-            sum(p >= cutoff for p in spam),
-            len(spam),
-            sum(p >= cutoff for p in ham),
-            len(ham),
-        )
-        for cutoff in (sorted({*_CUTOFFS, current}) if spam and ham else ())
-    ]
+    trained = _once_trained(scored)
+    spam = [_standing(each.result) for each in trained if each.is_spam]
+    ham = [_standing(each.result) for each in trained if not each.is_spam]
+    if not spam or not ham:
+        return []
+    rows = []
+    for cutoff in sorted({*_CUTOFFS, current}):
+        caught, lost = sum(it >= cutoff for it in spam), sum(it >= cutoff for it in ham)
+        rows.append(Strictness(cutoff, caught, len(spam), lost, len(ham)))
+    return rows
+
+
+def _once_trained(scored: Sequence[Scored]) -> Sequence[Scored]:
+    seen = {"spam": 0, "ham": 0}
+    for position, each in enumerate(scored):
+        if min(seen.values()) >= TRAINED_FROM:
+            return scored[position:]
+        seen[each.label] += 1
+    return []
 
 
 def _standing(result: Result) -> float:
