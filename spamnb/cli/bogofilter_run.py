@@ -36,6 +36,10 @@ class Switches(NamedTuple):
     verbose: int
     syslog: bool
 
+    @property
+    def lists_paths(self) -> bool:
+        return self.paths_given or self.paths_on_stdin
+
     def path_groups(self) -> Iterator[list[str]]:
         """The paths to read, in groups.
 
@@ -52,8 +56,10 @@ def register(spamnb: Filter, switches: Switches, learn: str | None, forget: str 
     if not paths:
         return
     # Learning under one label already takes a message out of the other.
-    if learn:
-        summary = spamnb.train(*((paths, ()) if learn == "spam" else ((), paths)), force=True)
+    if learn == "spam":
+        summary = spamnb.train(spam=paths, force=True)
+    elif learn == "ham":
+        summary = spamnb.train(ham=paths, force=True)
     else:
         summary = spamnb.forget_paths(paths, forget)
     count = summary.new + summary.known + summary.relabelled + summary.forgotten
@@ -81,13 +87,9 @@ def score(spamnb: Filter, switches: Switches, learn: str | None, forget: str | N
             spamnb.recorder(message, result)()
         return result
 
-    if (
-        not (switches.paths_given or switches.paths_on_stdin)
-        or switches.mbox
-        or switches.passthrough
-        or switches.update
-    ):
+    if not switches.lists_paths or switches.mbox or switches.passthrough or switches.update:
         return _each_message(switches, judge)
+    # Files that are only scored can be read in bulk.
     verdict: Verdict = "unsure"
     for paths in switches.path_groups():
         for result in spamnb.classify_paths(paths, one_per_file=True):
@@ -122,7 +124,7 @@ def _each_message(switches: Switches, judge: Callable[[bytes], Result]) -> Verdi
                 if switches.passthrough:
                     out.writelines(stamp(head, [(BOGOFILTER_HEADER, _bogosity(result))], rest))
                 verdict = _report(switches, result._replace(source=path), out)
-                for _ in rest:
+                for _ in rest:  # or the sender would be cut off, or an mbox lose its place
                     pass
     if failure:
         raise failure
@@ -136,14 +138,12 @@ def _bogosity(result: Result) -> str:
 
 def _report(switches: Switches, result: Result, out: IO[bytes]) -> Verdict:
     letter, probability = result.verdict[0].upper(), result.probability
-    name = f"{result.source} " if switches.paths_given or switches.paths_on_stdin else ""
+    name = f"{result.source} " if switches.lists_paths else ""
     line = ""
-    if switches.fixed:
-        line = (
-            f"{name}{letter} {probability:.6g}"
-            if switches.fixed == 1
-            else f"{name}{probability:.16f}"
-        )
+    if switches.fixed == 1:
+        line = f"{name}{letter} {probability:.6g}"
+    elif switches.fixed:
+        line = f"{name}{probability:.16f}"
     elif switches.terse:
         line = f"{letter} {probability:.6f}"
     elif switches.verbose:
@@ -185,8 +185,12 @@ def _split(read: Read) -> Iterator[Read]:
         spool.seek(0)
         starts = [message.start for message in read_mbox(spool.read)]
         spool.seek(0)
+
+        def read_until(end: int, wanted: int) -> bytes:
+            return spool.read(min(wanted, end - spool.tell()))
+
         for end in [*starts[1:], size]:
-            yield partial(lambda end, wanted: spool.read(min(wanted, end - spool.tell())), end)
+            yield partial(read_until, end)
 
 
 def _failure(skipped: Skipped) -> MailboxError:

@@ -45,5 +45,6 @@ def _change_or_list(
     if remove and not senders:
         raise SettingsError("--remove needs the addresses or domains to remove")
     listed = (spamnb.allow if name == "allow" else spamnb.block)(*senders, remove=remove)
-    for entry in () if senders else listed:
-        click.echo(printable(entry))
+    if not senders:
+        for entry in listed:
+            click.echo(printable(entry))

@@ -13,6 +13,7 @@ import click
 
 from spamnb import log
 from spamnb.cli.options import PATH, open_filter, scoring_options, store_options
+from spamnb.jobs.history import DAY_SECONDS
 from spamnb.servers import systemd
 from spamnb.servers.milter import Milter
 from spamnb.servers.people import People
@@ -87,7 +88,7 @@ def _networks(_context: click.Context, _option: click.Parameter, given: list[str
 )
 @click.option(
     "--idle-timeout",
-    type=click.FloatRange(0.01, 86400),
+    type=click.FloatRange(0.01, DAY_SECONDS),
     default=Limits().idle_seconds,
     show_default=True,
     metavar="SECONDS",

@@ -1,4 +1,7 @@
-"""The options for plain text and tables."""
+"""The options for plain text and tables.
+
+Their readers load only when they are asked for: `classify` and `train -` run for each message.
+"""
 
 from __future__ import annotations
 
@@ -75,7 +78,8 @@ class Input:
         for path in paths:
             files = [path]
             if path != STDIN and os.path.isdir(path):
-                files = sorted(e.path for e in os.scandir(path) if e.is_file() and e.name[0] != ".")
+                visible = (each for each in os.scandir(path) if not each.name.startswith("."))
+                files = sorted(each.path for each in visible if each.is_file())
             yield from ((file, self._text(file)) for file in files)
 
     def _text(self, path: str) -> Text:

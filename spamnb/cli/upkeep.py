@@ -11,8 +11,9 @@ import click
 
 from spamnb.cli.options import PATH, open_filter, store_options
 from spamnb.errors import StoreError, printable
+from spamnb.jobs.history import DAY_SECONDS
 
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": DAY_SECONDS, "w": 7 * DAY_SECONDS}
 
 
 def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
@@ -20,7 +21,8 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
         return None
     if not (found := re.fullmatch(r"(\d+\.?\d*|\.\d+)([smhdw]?)", text)):
         raise click.BadParameter("give a number and a unit (s, m, h, d or w), such as 36h")
-    return float(found[1]) * _SECONDS_IN[found[2]]
+    number, unit = found.groups()
+    return float(number) * _SECONDS_IN[unit or "d"]
 
 
 @click.command("stats")
@@ -113,10 +115,10 @@ def export_command(**options: Any) -> None:
       spamnb export > model.txt
     """
     with open(1, "w", encoding="utf-8", closefd=False) as out:
-        if stat.S_ISREG((status := os.fstat(1)).st_mode) and not status.st_size:
-            with suppress(
-                OSError
-            ):  # the shell made this file, and it is about to hold mail's words
+        status = os.fstat(1)
+        # The shell made this file, and it is about to hold mail's words.
+        if stat.S_ISREG(status.st_mode) and not status.st_size:
+            with suppress(OSError):
                 os.fchmod(1, 0o600)
         open_filter(options).export(out)
 

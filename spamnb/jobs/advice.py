@@ -27,7 +27,8 @@ class Habit(Enum):
     )
 
     def to_teach(self, label: str) -> str:
-        return self.value[label == "ham"]
+        for_spam, for_ham = self.value
+        return for_spam if label == "spam" else for_ham
 
 
 def too_little(view: View, habit: Habit) -> list[str]:

@@ -11,6 +11,7 @@ from spamnb.store.store import Store
 
 _MOVED, _PUT_BACK = "moved to ", "put back in "
 VERDICTS = ("spam", "ham", "unsure")
+DAY_SECONDS = 24 * 3600
 
 
 class Delivered(NamedTuple):
@@ -43,9 +44,11 @@ class Delivered(NamedTuple):
         return not self.correction and (was_moved or (self.verdict == "spam" and not self.account))
 
     def as_dict(self) -> dict[str, Any]:
-        return self._asdict() | {
-            "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.time))
-        }
+        return self._asdict() | {"time": iso_time(self.time)}
+
+
+def iso_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def action_of_move(folder: str, is_away: bool) -> str:
@@ -82,7 +85,9 @@ def _delivered(delivery: Delivery, ledger: Ledger) -> Delivered:
 
 
 def _correction(delivery: Delivery, ledger: Ledger) -> str | None:
-    is_spam, origin, _ = ledger.label(delivery.digest) or (None, "auto", 0)
+    if not (learnt := ledger.label(delivery.digest)):
+        return None
+    is_spam, origin, _ = learnt
     label = "spam" if is_spam else "ham"
     # Unsure mail that only stayed in the inbox was delivered to the right place.
     is_no_news = (delivery.verdict, label, origin) == ("unsure", "ham", "folder")

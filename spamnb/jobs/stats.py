@@ -1,9 +1,9 @@
 """A description of the store."""
 
 import os
-import time
 from typing import Any
 
+from spamnb.jobs.history import iso_time
 from spamnb.settings import Settings
 from spamnb.store.store import Store
 
@@ -19,7 +19,7 @@ def stats(store: Store, settings: Settings, telling: int) -> dict[str, Any]:
             for label in ("spam", "ham")
         }
     messages = totals.spam + totals.ham
-    return {
+    found: dict[str, Any] = {
         "db": settings.store,
         "config": settings.config,
         "users": settings.users,
@@ -28,12 +28,9 @@ def stats(store: Store, settings: Settings, telling: int) -> dict[str, Any]:
         "ham": totals.ham,
         "words": totals.words,
         "spam_share": totals.spam / messages if messages else None,
-        "last_training": trained_at
-        and time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(trained_at)),
+        "last_training": trained_at and iso_time(trained_at),
         **words,
-        **(
-            {"shared": stats(store.shared, settings._replace(user=None), telling)}
-            if store.shared
-            else {}
-        ),
     }
+    if store.shared:
+        found["shared"] = stats(store.shared, settings._replace(user=None), telling)
+    return found

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TextIO
 
 from spamnb.jobs import advice
 from spamnb.jobs.advice import Habit
-from spamnb.jobs.history import Delivered, delivered
+from spamnb.jobs.history import DAY_SECONDS, Delivered, delivered
 from spamnb.jobs.status_report import report
 from spamnb.jobs.tallies import Person, Week
 from spamnb.settings import Settings
@@ -18,7 +18,6 @@ from spamnb.store.session import Session
 from spamnb.store.store import Store
 from spamnb.store.views import View, view_of
 
-_DAY_SECONDS = 24 * 3600
 _STOPPED_DAYS, _STALE_DAYS, _RECENT_DAYS = 2, 60, 14
 _DOUBTFUL_LISTED = 20
 _FAR_BEHIND_SECONDS = 60
@@ -115,14 +114,16 @@ def most_likely_good(entries: Iterable[Delivered]) -> list[Delivered]:
 def _habit(settings: Settings, last_run: float) -> Habit:
     if settings.spam or settings.ham:
         return Habit.RETRAIN
-    return Habit.IMAP if settings.imap else Habit.RETRAIN if last_run else Habit.TRAIN
+    if settings.imap:
+        return Habit.IMAP
+    return Habit.RETRAIN if last_run else Habit.TRAIN
 
 
 def _stalled(
     settings: Settings, habit: Habit, last_retrain: float, trained_at: float | None
 ) -> list[str]:
     def days_since(moment: float) -> int:
-        return int((time.time() - moment) / _DAY_SECONDS)
+        return int((time.time() - moment) / DAY_SECONDS)
 
     command = "imap" if habit is Habit.IMAP else "retrain"
     if last_retrain and days_since(last_retrain) >= _STOPPED_DAYS:
@@ -149,11 +150,12 @@ class _Tallies:
         self._last_failure: str | None = None
 
     def counting(self, entries: Iterable[Delivered]) -> Iterator[Delivered]:
-        recent_from, is_newest = time.time() - _RECENT_DAYS * _DAY_SECONDS, True
-        for each in entries:
-            if is_newest and each.verdict == "unsure":
+        """Pass the entries on, newest first as they come, and count them on the way."""
+        recent_from = time.time() - _RECENT_DAYS * DAY_SECONDS
+        for number, each in enumerate(entries):
+            if number == 0 and each.verdict == "unsure":
                 self._last_failure = each.reason
-            day, is_newest = date.fromtimestamp(each.time), False
+            day = date.fromtimestamp(each.time)
             period = self._recent if each.time >= recent_from else self._earlier
             for tally in (self._weeks[day - timedelta(day.weekday())], period):
                 tally[each.verdict] += 1
@@ -171,14 +173,9 @@ class _Tallies:
         found = []
         if self._last_failure:
             found.append(f"The latest delivery wasn't scored: {self._last_failure}.")
-        now, before = (
-            t["missed"] / max(1, t["missed"] + t["spam"]) for t in (self._recent, self._earlier)
-        )
-        if (
-            self._recent["missed"] >= _SOME_MISSES
-            and self._earlier["spam"]
-            and now > _RISE * before
-        ):
+        now, before = _share_missed(self._recent), _share_missed(self._earlier)
+        can_compare = self._recent["missed"] >= _SOME_MISSES and self._earlier["spam"]
+        if can_compare and now > _RISE * before:
             found.append(
                 f"Misses are rising: {now:.0%} of the spam in the last two weeks, against "
                 f"{before:.0%} before. {habit.to_teach('spam')} `spamnb explain --id` shows "
@@ -190,3 +187,7 @@ class _Tallies:
                 f"{habit.to_teach('ham')} `spamnb allow` settles it for a sender."
             )
         return found
+
+
+def _share_missed(tally: Counter[str]) -> float:
+    return tally["missed"] / max(1, tally["missed"] + tally["spam"])

@@ -7,23 +7,26 @@ from spamnb.jobs.pages.charts import Bars, bar_chart
 from spamnb.jobs.pages.page import GUIDE, HAM, SPAM, heading, page, paragraphs, side_by_side, table
 from spamnb.jobs.tallies import PERSON_COLUMNS, WEEK_COLUMNS, Person, Week
 
-# Each chart's title, and for each of its bars the count, the name and the colour.
-_CHARTS = {
-    "Mail by verdict": (("spam", "Spam", SPAM), ("ham", "Ham", HAM), ("unsure", "Unsure", GUIDE)),
-    "Mistakes that you corrected": (
-        ("missed", "Spam missed", SPAM),
-        ("misfiled", "Ham misfiled", HAM),
-    ),
-}
-
 
 def report(
     overview: list[str], weeks: list[Week], people: list[Person], doubtful: list[Delivered]
 ) -> str:
     parts = [paragraphs(*overview)]
     if weeks:
+        verdicts = [
+            Bars("Spam", SPAM, [week.spam for week in weeks]),
+            Bars("Ham", HAM, [week.ham for week in weeks]),
+            Bars("Unsure", GUIDE, [week.unsure for week in weeks]),
+        ]
+        mistakes = [
+            Bars("Spam missed", SPAM, [week.missed for week in weeks]),
+            Bars("Ham misfiled", HAM, [week.misfiled for week in weeks]),
+        ]
         parts += [
-            side_by_side(*(_weekly(title, weeks) for title in _CHARTS)),
+            side_by_side(
+                _weekly("Mail by verdict", weeks, verdicts),
+                _weekly("Mistakes that you corrected", weeks, mistakes),
+            ),
             heading("Week by week"),
             table(WEEK_COLUMNS, map(Week.cells, weeks)),
         ]
@@ -40,12 +43,8 @@ def report(
     return page("spamnb status", *parts)
 
 
-def _weekly(title: str, weeks: list[Week]) -> str:
+def _weekly(title: str, weeks: list[Week], series: list[Bars]) -> str:
     """A chart of the weeks, or nothing if all its counts are zero."""
-    series = [
-        Bars(name, colour, [getattr(week, count) for week in weeks])
-        for count, name, colour in _CHARTS[title]
-    ]
     if not any(any(each.heights) for each in series):
         return ""
     days = [f"{week.start:%b} {week.start.day}" for week in weeks]

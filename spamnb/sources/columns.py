@@ -9,7 +9,8 @@ from spamnb.sources.labels import is_class, is_label, words_of
 
 _TEXT_NAMES = {"text", "message", "body", "content", "comment", "sms", "msg", "v2"}
 _TEXT_FILLERS = {"your", "the", "mail", "email", "data"}
-_LABEL_NAMES = ({"spam"}, {"junk"}, {"label"}, {"labels"}, {"class"}, {"target"}, {"v1"})
+_SPAM_NAMES = ({"spam"}, {"junk"})
+_LABEL_NAMES = ({"label"}, {"labels"}, {"class"}, {"target"}, {"v1"})
 _SPAM_FILLERS = {"is", "marked", "as", "flag", "flagged", "label"}
 # A column with more different values holds no labels.
 _MOST_LABELS = 8
@@ -35,25 +36,26 @@ class Column(NamedTuple):
 
 
 def label_column(columns: Sequence[Column], choice: Choice) -> int:
-    found = [n for n, each in enumerate(columns) if _is_named_label(each) or holds_classes(each)]
+    found = [n for n, each in enumerate(columns) if _is_named_label(each) or _holds_classes(each)]
     if len(found) == 1:
-        # A column that never varies may be some other filter's guess.
-        is_constant = len(set(columns[found[0]].cells)) == 1 < len(columns[found[0]].cells)
-        found += [
-            place
-            for place, each in enumerate(columns)
-            if place != found[0]
-            and (
-                may_hold_labels(each)
-                or (is_constant and _holds_labels(each) and len(set(each.cells)) > 1)
-            )
-        ]
+        (first,) = found
+        found += (
+            n for n, each in enumerate(columns) if n != first and _rivals(each, columns[first])
+        )
     if not found and len(columns) == 2 and not columns[0].name:  # nothing but texts and labels
         found = [place for place, column in enumerate(columns) if _holds_labels(column)]
     return _chosen(columns, choice, found, "--label-column", "; or, if it has none, --label")
 
 
-def holds_classes(column: Column) -> bool:
+def _rivals(other: Column, found: Column) -> bool:
+    """Whether another column might hold the labels instead."""
+    # A column that never varies may be some other filter's guess.
+    is_constant = len(found.cells) > 1 and len(set(found.cells)) == 1
+    varies = len(set(other.cells)) > 1
+    return may_hold_labels(other) or (is_constant and varies and _holds_labels(other))
+
+
+def _holds_classes(column: Column) -> bool:
     return 4 * sum(map(is_class, column.cells)) > 3 * len(column.cells)
 
 
@@ -99,14 +101,14 @@ def header_rows(sample: Sequence[list[str]], choices: Collection[Choice]) -> int
         if sum(map(bool, names)) < 2 and number < last_wide and not any(map(is_label, row)):
             continue  # a title
         # A mistyped label in the first row of data mustn't pass for a header.
-        are_names = all(len(name.split()) <= 3 and name[-1:] not in {*".!"} for name in names)
+        are_names = all(len(name.split()) <= 3 and not name.endswith((".", "!")) for name in names)
         below = columns_of([], sample[number + 1 :])
         # "spam" and "y" are names too, unless they come again further down.
         again = {cell.strip().lower() for column in below for cell in column.cells}
         has_label = any(is_label(name) for name in names - (_ALSO_NAMES - again))
         if names & wanted or (names & _TEXT_NAMES and not any(map(is_class, names - _ALSO_NAMES))):
             return number + 1
-        if has_label or not are_names or ("spam" in names and any(map(holds_classes, below))):
+        if has_label or not are_names or ("spam" in names and any(map(_holds_classes, below))):
             return 0
         has_labels = any(2 * sum(map(is_label, cells)) >= len(cells) > 0 for _, cells in below)
         is_named = len(row) > 1 and any(map(_is_text_name, row))
@@ -130,7 +132,7 @@ def _holds_labels(column: Column) -> bool:
 
 def _is_named_label(column: Column) -> bool:
     name = set(words_of(column.name))
-    is_named = name in _LABEL_NAMES or name - _SPAM_FILLERS in _LABEL_NAMES[:2]
+    is_named = name in _LABEL_NAMES or name - _SPAM_FILLERS in _SPAM_NAMES
     return is_named and _holds_labels(column)
 
 
@@ -139,7 +141,8 @@ def _is_plain(name: str) -> bool:
 
 
 def _is_text_name(name: str) -> bool:
-    return not _TEXT_NAMES.isdisjoint(words_of(name)[-1:])
+    words = words_of(name)
+    return bool(words) and words[-1] in _TEXT_NAMES
 
 
 def _chosen(
@@ -153,7 +156,7 @@ def _chosen(
     if len(found) == 1:
         return found[0]
     shown = ", ".join(
-        f"{number} {(name or ''.join(cells[:1]))[:30]!r}"
+        f"{number} {(name or next(iter(cells), ''))[:30]!r}"
         for number, (name, cells) in enumerate(columns[:30], 1)
     )
     problem = (

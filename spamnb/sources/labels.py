@@ -84,8 +84,8 @@ class Labels:
         elif False not in classes and len(others) == 1:
             (other,) = others
             # True under "spam", and false under "approved", aren't good mail.
-            truth = _TRUTHS.get(other)
-            is_bad = name & _WORDS.keys() if truth else truth is False and is_about_good
+            truth, is_about_spam = _TRUTHS.get(other), not name.isdisjoint(_WORDS)
+            is_bad = (truth is True and is_about_spam) or (truth is False and is_about_good)
             if not is_bad and not _UNDECIDED.search(other):
                 self._other = other
                 self._meanings = {word: True for word in _WORDS if _WORDS[word]} | {other: False}

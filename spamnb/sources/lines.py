@@ -28,7 +28,8 @@ class Lines:
         self._encoding = encoding or "utf-8"
         decoder = codecs.getincrementaldecoder(self._encoding)()
         self._decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
-        self._read, self._rest, self._count, self.has_ended = read, "", 0, False
+        self._read, self._has_ended = read, False
+        self._count, self._rest = 0, ""  # of whole lines, and what has followed them
         self.waiting: deque[str] = deque()
 
     def __iter__(self) -> "Lines":
@@ -36,7 +37,7 @@ class Lines:
 
     def __next__(self) -> str:
         while not self.waiting:
-            if not self.read_more():
+            if not self._read_more():
                 raise StopIteration
         return self.waiting.popleft()
 
@@ -48,15 +49,16 @@ class Lines:
             fresh = list(islice(reversed(self.waiting), len(self.waiting) - looked_at))
             found += (line for line in reversed(fresh) if line.strip(_FILLER))
             looked_at = len(self.waiting)
-            if len(found) >= least or not self.read_more():
+            if len(found) >= least or not self._read_more():
                 return found[:most]
 
-    def read_more(self) -> bool:
-        if self.has_ended:
+    def _read_more(self) -> bool:
+        if self._has_ended:
             return False
-        self.has_ended = not (data := self._read(_READ_BYTES))
+        data = self._read(_READ_BYTES)
+        self._has_ended = not data
         try:
-            text = self._rest + self._decode(data, self.has_ended)
+            text = self._rest + self._decode(data, self._has_ended)
         except UnicodeError as error:
             line = self._count + data[: getattr(error, "start", 0)].count(b"\n") + 1
             raise MailboxError(_not_in(self._encoding, line)) from None
@@ -66,7 +68,7 @@ class Lines:
             raise MailboxError(_not_in(self._encoding, 1))
         if len(self._rest) > MAX_LINE_CHARS:
             raise MailboxError(f"line {self._count + 1} is over {MAX_LINE_CHARS} characters long")
-        if self.has_ended and self._rest:
+        if self._has_ended and self._rest:
             whole.append(self._rest)
         self._count += len(whole)
         self.waiting.extend(f"{line}\n" for line in whole)

@@ -175,8 +175,9 @@ class _Delimited:
         self._dialect = Dialect.of(head, hint[1] if hint else None)
         sample = list(filter(_is_filled, self._dialect.sample(head))) or [[""]]
         headers = columns.header_rows(sample, (table.text_column, table.label_column))
-        self.columns = columns.columns_of(sample[headers - 1] if headers else [], sample[headers:])
-        self._leading_rows = headers + bool(hint)
+        names = sample[headers - 1] if headers else []
+        self.columns = columns.columns_of(names, sample[headers:])
+        self._leading_rows = headers + 1 if hint else headers
 
     def rows(
         self, lines: Lines, text: int, label: int | None, skips_blanks: bool
