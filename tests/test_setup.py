@@ -105,6 +105,17 @@ def test_it_keeps_a_file_and_can_be_run_again(server, path):
     assert path.read_text() == first
 
 
+@pytest.mark.parametrize(
+    "form", ["imap = [{%s}]\n", "imap = {%s}\n", "[imap]\n%s\n"], ids=["list", "inline", "lone"]
+)
+def test_an_account_is_added_however_the_first_is_written(server, path, form):
+    server.person()
+    keys = ['host = "elsewhere.invalid"', 'user = "other"', 'password_command = "false"']
+    write(path, (form % (", " if "{" in form else "\n").join(keys)).encode())
+    scripted(server)
+    assert [each["user"] for each in tomllib.loads(path.read_text())["imap"]] == ["other", "me"]
+
+
 def test_no_digest_holds_against_the_files_own_setting(server, path):
     server.person()
     write(path, b"digest_days = 7\n")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, MutableMapping
 from typing import Any
 
 import tomlkit
+from tomlkit.items import Array, InlineTable
 
 from spamnb.private import make_folders, open_private
 from spamnb.store.locks import match_access
@@ -38,14 +39,16 @@ class ConfigFile:
         if table := self._table(values["user"], values["host"]):
             _update(table, values)
             return
-        if not isinstance(self._document.get("imap"), list):
-            # A lone [imap] becomes the first of several.
-            tables = tomlkit.aot()
-            tables.extend(self._tables())
+        written = self._document.get("imap")
+        is_inline = isinstance(written, Array | InlineTable)
+        added = tomlkit.inline_table() if is_inline else tomlkit.table()
+        _update(added, values)
+        if isinstance(written, list):
+            written.append(added)
+        else:  # a lone table becomes the first of several
+            tables = tomlkit.array() if is_inline else tomlkit.aot()
+            tables.extend([*self._tables(), added])
             self._document["imap"] = tables
-        table = tomlkit.table()
-        _update(table, values)
-        self._document.get("imap", []).append(table)
 
     def first_user(self) -> str | None:
         return next((table.get("user") for table in self._tables()), None)
