@@ -149,7 +149,8 @@ def test_one_store_per_person(trained, serve):
     address = serve("--per-user").socket
     assert b"False" in ask(address, wire("CHECK", SPAM, "User: contrary"))
     assert b"True" in ask(address, wire("CHECK", SPAM, "User: new"))
-    assert ask(address, wire("CHECK", SPAM, "User: ../spamnb")).startswith(b"SPAMD/1.1 67 ")
+    for verb in ("CHECK", "VERDICTS"):
+        assert ask(address, wire(verb, SPAM, "User: ../spamnb")).startswith(b"SPAMD/1.1 67 ")
 
 
 def test_bad_requests_get_the_protocols_error(trained, serve):

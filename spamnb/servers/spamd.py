@@ -89,11 +89,11 @@ class Spamd(NamedTuple):
         if request.verb == "SENT":
             outcome = await self.people.learn_sent(request.parcel())
             return _Answer([reply_head({})], f"SENT from a follower: {outcome}")
-        if request.verb == "VERDICTS":
-            return await self._answer_follower(request.parcel())
         user = SHARED if self.is_for_rspamd else request.headers.get("user", SHARED)
         if self.filters.per_user and not is_user_name(user):
             raise RequestError("EX_NOUSER", "bad user name")
+        if request.verb == "VERDICTS":
+            return await self._answer_follower(request.parcel())
         if request.verb == "TELL" and self.primary:
             reply = await self.primary.reply_to(request)
             return _Answer([reply], f"TELL passed on to the primary: {status_of(reply)}")
