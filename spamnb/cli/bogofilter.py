@@ -19,6 +19,7 @@ from spamnb.cli.process import (
     tune_process,
 )
 from spamnb.filter import Filter
+from spamnb.settings import load_settings
 
 _PROGRAM = "spamnb-bogofilter"
 
@@ -56,17 +57,17 @@ _PROGRAM = "spamnb-bogofilter"
 @click.option("-C", "--no-config-file", is_flag=True, help="Ignore spamnb's configuration file.")
 @click.option("--unicode", metavar="yes|no", expose_value=False, help="Accepted; always on.")
 @click.version_option(__version__, "-V", "--version", message=f"{_PROGRAM} version %(version)s")
-def bogofilter(paths: tuple[str, ...], **flags: Any) -> int:
+def bogofilter(**flags: Any) -> int:
     """spamnb behind bogofilter's command line. Exits 0 for spam, 1 ham, 2 unsure and 3 on error.
 
     \b
     Example:
       spamnb-bogofilter -p -e < message.eml
     """
-    switches = _switches(flags, paths)
+    switches = _switches(flags)
     with ExitStack() as stack:
         try:
-            learn, forget = _checked_labels(flags, paths)
+            learn, forget = _checked_labels(flags)
             spamnb = stack.enter_context(_open_filter(flags))
         except Exception:
             pass_unscored(switches)
@@ -103,24 +104,22 @@ def _parsed(arguments: list[str]) -> click.Context:
     except click.ClickException:
         lenient: dict[str, Any] = {"resilient_parsing": True, "ignore_unknown_options": True}
         flags = bogofilter.make_context(_PROGRAM, arguments, **lenient).params
-        paths = tuple(path for path in flags["paths"] or () if not path.startswith("-"))
-        pass_unscored(_switches(flags, paths))
+        flags["paths"] = tuple(path for path in flags["paths"] or () if not path.startswith("-"))
+        pass_unscored(_switches(flags))
         raise
 
 
-def _switches(flags: dict[str, Any], paths: tuple[str, ...]) -> Switches:
-    return Switches(
-        paths=paths, **{name: flags[name] for name in Switches._fields if name != "paths"}
-    )
+def _switches(flags: dict[str, Any]) -> Switches:
+    return Switches(*(flags[name] for name in Switches._fields))
 
 
-def _checked_labels(flags: dict[str, Any], paths: tuple[str, ...]) -> tuple[str | None, str | None]:
+def _checked_labels(flags: dict[str, Any]) -> tuple[str | None, str | None]:
     learn, forget = _label(flags, "register"), _label(flags, "unregister")
     if learn and learn == forget:
         raise click.UsageError("can't register and unregister under the same label")
     if flags["update"] and (learn or forget):
         raise click.UsageError("-u can't be used with -s, -n, -S or -N")
-    if paths and not flags["paths_given"]:
+    if (paths := flags["paths"]) and not flags["paths_given"]:
         raise click.UsageError(f"extra argument {paths[0]!r}; paths need -B")
     return learn, forget
 
@@ -144,6 +143,6 @@ def _open_filter(flags: dict[str, Any]) -> Filter:
         "config": os.devnull if flags["no_config_file"] else None,
         "spam_cutoff": spam,
     }
-    if ham == 0:
-        ham = Filter(**store, ham_cutoff=0).settings.spam_cutoff
+    if ham == 0:  # no Unsure, so the two cut-offs meet
+        ham = load_settings(**store, ham_cutoff=0).spam_cutoff
     return Filter(**store, ham_cutoff=ham)

@@ -1,8 +1,7 @@
 """A server's filters, and where their work runs, so that its memory stays bounded."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from io import BytesIO
 from typing import TypeVar
 
@@ -25,21 +24,13 @@ _OPEN_USERS = 8
 class Filters:
     def __init__(self, shared: Filter, per_user: bool) -> None:
         self.shared, self.per_user = shared, per_user
-        self._open: OrderedDict[str, Filter] = OrderedDict()
-        self._lock = threading.Lock()
+        self._personal = lru_cache(_OPEN_USERS)(shared.for_user)
         # Learning may wait for a writer, so it must not take a turn from scoring.
         self._large, self._lessons = Lane(), Lane()
 
     def for_user(self, user: str) -> Filter:
         """A user's filter. One that is no longer kept closes when its last request is done."""
-        if not self.per_user or user == SHARED:
-            return self.shared
-        with self._lock:
-            spamnb = self._open.pop(user, None) or self.shared.for_user(user)
-            self._open[user] = spamnb
-            if len(self._open) > _OPEN_USERS:
-                self._open.popitem(last=False)
-        return spamnb
+        return self._personal(user) if self.per_user and user != SHARED else self.shared
 
     async def run(
         self, work: Callable[[], Value], size: int, *, writes: bool = False, is_slow: bool = False

@@ -80,8 +80,7 @@ def _give_back_large_blocks() -> None:
 class _Server:
     def __init__(self, limits: Limits, tally: Tally) -> None:
         self._limits, self._tally = limits, tally
-        self._tasks: dict[asyncio.Task[None], Client] = {}
-        self._attended = 0
+        self._tasks: dict[Client, asyncio.Task[None]] = {}
 
     async def run(self, services: Sequence[tuple[Listener, Service]], chore: Chore) -> None:
         loop, stopped = asyncio.get_running_loop(), asyncio.Event()
@@ -102,11 +101,11 @@ class _Server:
                     break
             loop.remove_reader(listener.socket)
             listener.socket.close()
-        for client in self._tasks.values():
+        for client in self._tasks:
             if client.is_busy is not None:  # it would stay connected after its request
                 grace = self._limits.idle_seconds if client.is_busy else 0
                 loop.call_later(grace, client.stop_receiving)
-        await asyncio.gather(*self._tasks)
+        await asyncio.gather(*self._tasks.values())
 
     def _listen(self, listener: Listener, service: Service) -> None:
         if listener.socket.fileno() >= 0:
@@ -128,9 +127,8 @@ class _Server:
             connection.close()
             return True
         client = Client(connection, self._limits.idle_seconds)
-        task = loop.create_task(self._attend(client, service))
-        self._tasks[task] = client
-        task.add_done_callback(self._tasks.pop)
+        has_room = len(self._tasks) < self._limits.connections
+        self._tasks[client] = loop.create_task(self._attend(client, service, has_room))
         return True
 
     def _is_allowed(self, peer: str) -> bool:
@@ -138,14 +136,12 @@ class _Server:
         address = getattr(address, "ipv4_mapped", None) or address
         return any(address in network for network in self._limits.networks)
 
-    async def _attend(self, client: Client, service: Service) -> None:
-        self._attended += 1
+    async def _attend(self, client: Client, service: Service, has_room: bool) -> None:
         try:
-            has_room = self._attended <= self._limits.connections
             await (service.attend if has_room else service.turn_away)(client)
         except Exception as error:
             self._tally.error()
             log.to_stderr(f"dropped a client: {describe(error)}")
         finally:
-            self._attended -= 1
+            del self._tasks[client]
             client.socket.close()

@@ -4,15 +4,17 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from spamnb.jobs.evaluate import metrics
 from spamnb.jobs.evaluate.metrics import Scored
-from spamnb.jobs.evaluate.strictness import STRICTNESS_COLUMNS, Strictness
+from spamnb.jobs.evaluate.strictness import STRICTNESS_COLUMNS
 from spamnb.jobs.pages.charts import Axis, Line, chart, even_ticks
 from spamnb.jobs.pages.page import GUIDE, HAM, SPAM, heading, page, paragraphs, side_by_side, table
 from spamnb.model.probability import logit
-from spamnb.settings import Settings
+
+if TYPE_CHECKING:
+    from spamnb.jobs.evaluate.run import Evaluation
 
 _BINS = 60
 _STAGES = 20
@@ -29,14 +31,8 @@ _CHARTS = (
 )
 
 
-class Findings(NamedTuple):
-    conclusion: list[str]
-    summary: list[tuple[str, str]]
-    strictness: list[Strictness]
-    worst_mistakes: list[Scored]
-
-
-def report(scored: list[Scored], settings: Settings, feedback: str, findings: Findings) -> str:
+def report(evaluation: "Evaluation") -> str:
+    scored, settings = evaluation.scored, evaluation.settings
     bands = metrics.calibration(scored)
     charts = [
         _distributions(scored, (logit(settings.ham_cutoff), logit(settings.spam_cutoff))),
@@ -49,20 +45,20 @@ def report(scored: list[Scored], settings: Settings, feedback: str, findings: Fi
         for b in bands
     ]
     method = (
-        f"Each message was scored and then learnt (feedback: {feedback}), from an empty "
-        f"store, with {settings.scoring} scoring and cut-offs of {settings.ham_cutoff} and "
-        f"{settings.spam_cutoff}."
+        f"Each message was scored and then learnt (feedback: {evaluation.feedback}), from an "
+        f"empty store, with {settings.scoring} scoring and cut-offs of {settings.ham_cutoff} "
+        f"and {settings.spam_cutoff}."
     )
-    strictness = [row.cells() for row in findings.strictness]
+    strictness = [row.cells() for row in evaluation.strictness]
     return page(
         "spamnb evaluation",
-        paragraphs(*findings.conclusion),
+        paragraphs(*evaluation.conclusion()),
         table(STRICTNESS_COLUMNS, strictness) if strictness else "",
         heading("Worst mistakes"),
-        _mistakes(findings.worst_mistakes),
+        _mistakes(evaluation.worst_mistakes()),
         heading("The whole run"),
         paragraphs(method),
-        table((), findings.summary),
+        table((), evaluation.summary()),
         paragraphs(_MEASURES, _CHARTS),
         side_by_side(*charts),
         heading("Calibration by band"),

@@ -12,7 +12,7 @@ from spamnb.errors import MailboxError, SettingsError
 from spamnb.jobs.evaluate import metrics
 from spamnb.jobs.evaluate.corpus import from_folders, from_index, from_table
 from spamnb.jobs.evaluate.metrics import Figures, Scored
-from spamnb.jobs.evaluate.report import Findings, report
+from spamnb.jobs.evaluate.report import report
 from spamnb.jobs.evaluate.strictness import TRAINED_FROM, Strictness, better_cutoff, strictness
 from spamnb.settings import FEEDBACKS, Settings, StrPath
 from spamnb.sources.folders import Skipped
@@ -88,8 +88,7 @@ class Evaluation(NamedTuple):
         out.writelines(each.result.as_json(label=each.label) + "\n" for each in self.scored)
 
     def write_report(self, out: TextIO) -> None:
-        told = Findings(self.conclusion(), self.summary(), self.strictness, self.worst_mistakes())
-        out.write(report(self.scored, self.settings, self.feedback, told))
+        out.write(report(self))
 
 
 def evaluate(
