@@ -4,15 +4,17 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from spamnb.jobs.evaluate import metrics
 from spamnb.jobs.evaluate.metrics import Scored
-from spamnb.jobs.evaluate.strictness import STRICTNESS_COLUMNS, Strictness
+from spamnb.jobs.evaluate.strictness import STRICTNESS_COLUMNS
 from spamnb.jobs.pages.charts import Axis, Line, chart, even_ticks
 from spamnb.jobs.pages.page import GUIDE, HAM, SPAM, heading, page, paragraphs, side_by_side, table
 from spamnb.model.probability import logit
-from spamnb.settings import Settings
+
+if TYPE_CHECKING:
+    from spamnb.jobs.evaluate.run import Evaluation
 
 _BINS = 60
 _STAGES = 20
@@ -29,14 +31,8 @@ _CHARTS = (
 )
 
 
-class Findings(NamedTuple):
-    conclusion: list[str]
-    summary: list[tuple[str, str]]
-    strictness: list[Strictness]
-    worst_mistakes: list[Scored]
-
-
-def report(scored: list[Scored], settings: Settings, feedback: str, findings: Findings) -> str:
+def report(evaluation: "Evaluation") -> str:
+    scored, settings = evaluation.scored, evaluation.settings
     bands = metrics.calibration(scored)
     charts = [
         _distributions(scored, (logit(settings.ham_cutoff), logit(settings.spam_cutoff))),
@@ -48,34 +44,21 @@ def report(scored: list[Scored], settings: Settings, feedback: str, findings: Fi
         (f"{b.low:g} to {b.high:g}", str(b.messages), f"{b.predicted:.2%}", f"{b.observed:.2%}")
         for b in bands
     ]
-    mistake_rows = [
-        (
-            it.label,
-            f"{it.result.verdict} {it.result.probability:.4f}",
-            it.sender,
-            it.subject,
-            it.result.source,
-        )
-        for it in findings.worst_mistakes
-    ]
     method = (
-        f"Each message was scored and then learnt (feedback: {feedback}), from an empty "
-        f"store, with {settings.scoring} scoring and cut-offs of {settings.ham_cutoff} and "
-        f"{settings.spam_cutoff}."
+        f"Each message was scored and then learnt (feedback: {evaluation.feedback}), from an "
+        f"empty store, with {settings.scoring} scoring and cut-offs of {settings.ham_cutoff} "
+        f"and {settings.spam_cutoff}."
     )
-    strictness = [row.cells() for row in findings.strictness]
+    strictness = [row.cells() for row in evaluation.strictness]
     return page(
         "spamnb evaluation",
-        paragraphs(*findings.conclusion),
+        paragraphs(*evaluation.conclusion()),
         table(STRICTNESS_COLUMNS, strictness) if strictness else "",
         heading("Worst mistakes"),
-        paragraphs("Check these labels: they are often wrong." if mistake_rows else "None."),
-        table(("Label", "Verdict", "Sender", "Subject", "File"), mistake_rows)
-        if mistake_rows
-        else "",
+        _mistakes(evaluation.worst_mistakes()),
         heading("The whole run"),
         paragraphs(method),
-        table((), findings.summary),
+        table((), evaluation.summary()),
         paragraphs(_MEASURES, _CHARTS),
         side_by_side(*charts),
         heading("Calibration by band"),
@@ -83,10 +66,22 @@ def report(scored: list[Scored], settings: Settings, feedback: str, findings: Fi
     )
 
 
+def _mistakes(mistakes: list[Scored]) -> str:
+    if not mistakes:
+        return paragraphs("None.")
+    rows = []
+    for each in mistakes:
+        verdict = f"{each.result.verdict} {each.result.probability:.4f}"
+        rows.append((each.label, verdict, each.sender, each.subject, each.result.source))
+    names = ("Label", "Verdict", "Sender", "Subject", "File")
+    return paragraphs("Check these labels: they are often wrong.") + table(names, rows)
+
+
 def _distributions(scored: Sequence[Scored], cutoffs: tuple[float, float]) -> str:
     ham, spam = metrics.sorted_scores(scored)
     both = sorted(ham + spam)
-    ticks = even_ticks(both[len(both) // 200], both[-1 - len(both) // 200])
+    outliers = len(both) // 200  # at each end, where they would stretch the axis
+    ticks = even_ticks(both[outliers], both[-1 - outliers])
     low, width = ticks[0], (ticks[-1] - ticks[0]) / _BINS
     lines, tallest = [], 1
     for name, colour, scores in (("ham", HAM, ham), ("spam", SPAM, spam)):
@@ -107,14 +102,11 @@ def _roc(scored: Sequence[Scored]) -> str:
     if ham and spam:
         # The ends of each class hold the detail, so they are sampled most densely.
         ranks = sorted({int(1.05**n) - 1 for n in range(400)})
-        cuts = {ham[-1 - n] for n in ranks if n < len(ham)} | {
-            spam[n] for n in ranks if n < len(spam)
-        }
-        for cut in sorted(cuts | {math.inf}):
-            misfiled, missed = (
-                1 - bisect_left(ham, cut) / len(ham),
-                bisect_left(spam, cut) / len(spam),
-            )
+        highest_ham = {ham[-1 - n] for n in ranks if n < len(ham)}
+        lowest_spam = {spam[n] for n in ranks if n < len(spam)}
+        for cut in sorted({*highest_ham, *lowest_spam, math.inf}):
+            misfiled = 1 - bisect_left(ham, cut) / len(ham)
+            missed = bisect_left(spam, cut) / len(spam)
             points.append((100 * misfiled, 100 * missed))
     x = Axis("ham misfiled", _PERCENT_TICKS, math.log, "%")
     y = Axis("spam missed", _PERCENT_TICKS, math.log, "%")
@@ -123,7 +115,7 @@ def _roc(scored: Sequence[Scored]) -> str:
 
 def _learning_curve(scored: Sequence[Scored]) -> str:
     missed, misfiled = [], []
-    size = -(-len(scored) // _STAGES)
+    size = math.ceil(len(scored) / _STAGES)
     for start in range(0, len(scored), size):
         stage, end = metrics.figures(scored[start : start + size]), min(start + size, len(scored))
         if stage.spam:
