@@ -1,5 +1,6 @@
 """Timing whole commands, in turns, for the benchmark. Needs GNU time."""
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -9,7 +10,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
+import spamnb
+
 Command = Sequence[str | Path]
+
+# pip compiles a package as it installs it, but not a checkout, and Python may be told never to.
+compileall.compile_dir(spamnb.__path__[0], quiet=1)
 
 
 class Cost(NamedTuple):

@@ -97,10 +97,6 @@ def trace_of(message: Message) -> int:
     return crc32("".join(message.headers.get("received", "").split()).encode())
 
 
-def prepared(mail: Mail, message: Message, lexicon: Lexicon, in_full: bool = False) -> Prepared:
-    return _prepared(mail, message, next(read_many([message])), lexicon, in_full)
-
-
 def _prepared(
     mail: Mail, message: Message, reading: Reading, lexicon: Lexicon, in_full: bool
 ) -> Prepared:

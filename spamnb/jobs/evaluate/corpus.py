@@ -9,8 +9,7 @@ from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from spamnb.errors import MailboxError, describe
-from spamnb.features.lexicon import Lexicon
-from spamnb.jobs.labelled import Prepared, labelled_folders, prepared
+from spamnb.jobs.labelled import Prepared, labelled_folders, prepare
 from spamnb.jobs.texts import prepared_row
 from spamnb.mail.enclosed import original
 from spamnb.mail.envelope import sender_and_subject
@@ -95,12 +94,11 @@ def from_folders(settings: Settings) -> Iterator[Labelled]:
 
 
 def _prepare(mails: list[Mail]) -> list[Described]:
-    lexicon, described = Lexicon(), []
-    for mail in mails:
-        message = original(mail.message)
-        item = prepared(mail, message, lexicon, in_full=True)
-        described.append(Described(item, *sender_and_subject(message), _received(message)))
-    return described
+    messages = [original(each.message) for each in mails]
+    return [
+        Described(prepared, *sender_and_subject(message), _received(message))
+        for prepared, message in zip(prepare(mails, in_full=True), messages, strict=True)
+    ]
 
 
 def _received(message: Message) -> int | None:
