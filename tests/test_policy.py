@@ -1,7 +1,7 @@
 """What single events and sets of copies mean, where folders can't easily be made to show it."""
 
 from spamnb.engine.labels import Label
-from spamnb.jobs.follow.events import Event, events
+from spamnb.jobs.follow.events import Event, event_of
 from spamnb.jobs.follow.policy import Presumption, decision, presumption
 from spamnb.sources.flags import OWN_KEYWORDS, Flags
 from spamnb.store.sightings import Copy, Role
@@ -44,7 +44,7 @@ def test_a_keyword_against_its_folder_decides_only_where_delivery_put_the_messag
 
 def test_a_copy_in_a_newly_followed_folder_has_no_origin():
     old = JUNK._replace(came=0)
-    assert list(events([INBOX], [INBOX, old])) == [Event("delivered", old)]
+    assert event_of(old, [INBOX], []) == Event("delivered", old)
 
 
 def test_a_copy_in_junk_outweighs_one_that_delivery_put_in_the_inbox():

@@ -22,6 +22,8 @@ def label_for_move(store: Store, mail: Parsed, to: str, source: str | None) -> s
     else:
         with store.reading() as session:
             entry = session.ledger.get(mail.digest)
-        origin = Role(entry.is_spam if entry else delivery_mark(mail.message) == "spam")
+        origin = Role.of_label(entry.is_spam if entry else delivery_mark(mail.message) == "spam")
     is_spam = meaning_of_move(origin, target)
-    return None if is_spam is None else "spam" if is_spam else "ham"
+    if is_spam is None:
+        return None
+    return "spam" if is_spam else "ham"

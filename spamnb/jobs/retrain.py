@@ -6,8 +6,9 @@ import time
 from spamnb import jobs
 from spamnb.engine.weighing import fit_pending, refit
 from spamnb.errors import SettingsError
+from spamnb.jobs.follow.labelling import Run
 from spamnb.jobs.follow.local import mailboxes_of
-from spamnb.jobs.follow.run import Run
+from spamnb.jobs.follow.run import follow
 from spamnb.jobs.sent import follow_sent
 from spamnb.jobs.summary import Summary
 from spamnb.settings import Settings
@@ -25,17 +26,16 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
             bare.append(Skipped(path, "holds nothing at all; is it mounted?"))
     summary.skipped += bare
     followed, sent = mailboxes_of(settings, summary)
+    run = Run(settings, summary, everything=everything, reread=rebuild)
     with store.sole_run(None if rebuild else "") as is_alone:
         if not is_alone:
             return None
         if rebuild:
             with jobs.rebuild.rebuilding(store) as draft:
-                Run(draft, settings, summary, everything=everything, reread=True).follow(followed)
+                follow(draft, run, followed)
                 refit(draft)
         else:
-            fit_pending(
-                store, Run(store, settings, summary, everything=everything).follow(followed)
-            )
+            fit_pending(store, follow(store, run, followed))
         for source in sent:
             follow_sent(store, source, summary)
         conclude(store, settings, summary, is_whole=not summary.errors and not bare)

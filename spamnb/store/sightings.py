@@ -17,6 +17,10 @@ class Role(IntEnum):
     UNSURE = 3
     TRASH = 4
 
+    @staticmethod
+    def of_label(is_spam: bool) -> "Role":
+        return Role.SPAM if is_spam else Role.HAM
+
 
 class Place(NamedTuple):
     """A source in one role. `cursor` is the source's own, and `last_look` 0 before the first."""
@@ -106,22 +110,19 @@ class Sightings:
         self._run("UPDATE places SET followed = ? WHERE id = ?", (time, place))
         self._run("UPDATE places SET cursor = ?1 WHERE id = ?2 AND cursor != ?1", (cursor, place))
 
-    def finish_run(self, account: str, started: float, forget_before: float) -> None:
-        """Record a finished run, and forget stale places and sightings.
-
-        Another account may be about to run after the same long pause, so it is given a year.
-        """
+    def finish_run(self, account: str, started: float, forget_before: float, grace: float) -> None:
+        """Record a run, and forget what is stale. Other accounts get `grace` seconds more."""
         self._run("UPDATE last_retrain SET started = ?", (started,))
-        limit = "?1 - (account != ?2) * 365 * 24 * 3600"
+        limit = "CASE account WHEN :account THEN :before ELSE :before - :grace END"
         stale = f"FROM places WHERE followed < {limit}"
         for statement in (
             f"DELETE FROM sightings WHERE place IN (SELECT id {stale})",
             f"DELETE {stale}",
-            "DELETE FROM sightings WHERE gone < ?1 "
-            "AND +place IN (SELECT id FROM places WHERE account = ?2)",
+            "DELETE FROM sightings WHERE gone < :before "
+            "AND +place IN (SELECT id FROM places WHERE account = :account)",
             f"DELETE FROM waiting WHERE due < {limit}",
         ):
-            self._run(statement, (forget_before, account))
+            self._run(statement, {"account": account, "before": forget_before, "grace": grace})
 
     def present(self, place: int) -> dict[bytes, int | None]:
         """The keys at the last look, each with its flags, or with None for backlog."""

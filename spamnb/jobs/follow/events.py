@@ -1,6 +1,6 @@
-"""What has happened to the copies of one message between two looks."""
+"""What has happened to a copy of a message between two looks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from spamnb.sources.flags import Flags
@@ -8,36 +8,27 @@ from spamnb.store.sightings import Copy, Role
 
 
 class Event(NamedTuple):
-    """Something that has happened to a copy.
+    """`origin` is the copy that this one was made from, or for "flagged", its earlier self."""
 
-    `origin` is the copy that this one was made from, or for "flagged", its earlier self.
-    """
-
-    kind: Literal["delivered", "moved", "copied", "flagged", "gone"]
+    kind: Literal["delivered", "moved", "copied", "flagged"]
     copy: Copy
     origin: Copy | None = None
 
 
-def events(before: Sequence[Copy], after: Sequence[Copy]) -> Iterator[Event]:
-    """What has happened to a message's copies between two looks.
+def event_of(copy: Copy, before: Sequence[Copy], left: Sequence[Copy]) -> Event:
+    """How a copy came to be as it is, given its message's copies `before` and those that `left`.
 
-    `before` also holds copies that had gone by then, since a move can take two looks.
+    `before` also holds copies that had already gone, since a move can take two looks.
     """
-    earlier = {each.address: each for each in before if each.gone is None}
-    addresses = {each.address for each in after}
-    left = [each for each in earlier.values() if each.address not in addresses]
-    for copy in after:
-        if (same := earlier.get(copy.address)) is not None:
-            if same != copy:
-                yield Event("flagged", copy, same)
-        elif (origin := _origin(copy, before, left)) is None:
-            yield Event("delivered", copy)
-        elif origin in left or origin.gone is not None:
-            left = [each for each in left if each != origin]
-            yield Event("moved", copy, origin)
-        else:
-            yield Event("copied", copy, origin)
-    yield from (Event("gone", each) for each in left)
+    for earlier in before:
+        if earlier.address == copy.address and earlier.gone is None:
+            return Event("flagged", copy, earlier)
+    origin = _origin(copy, before, left)
+    if origin is None:
+        return Event("delivered", copy)
+    if origin in left or origin.gone is not None:
+        return Event("moved", copy, origin)
+    return Event("copied", copy, origin)
 
 
 def _origin(copy: Copy, before: Sequence[Copy], left: Sequence[Copy]) -> Copy | None:

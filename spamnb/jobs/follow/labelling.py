@@ -1,5 +1,7 @@
 """Turning what has changed in an account's mailboxes into labels, within one transaction."""
 
+import math
+import time
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
@@ -11,11 +13,12 @@ from spamnb.engine.learner import Lesson
 from spamnb.engine.trust import Trust
 from spamnb.features import Reading
 from spamnb.jobs.follow import policy
-from spamnb.jobs.follow.events import Event, events
+from spamnb.jobs.follow.events import Event, event_of
 from spamnb.jobs.follow.looks import CLOCK_SLACK_SECONDS, Look
 from spamnb.jobs.labelled import Prepared
 from spamnb.jobs.summary import Summary
 from spamnb.model.kinds import EDITION
+from spamnb.settings import Settings
 from spamnb.sources.flags import Flags
 from spamnb.store.senders import Remembered
 from spamnb.store.session import Session
@@ -24,49 +27,51 @@ from spamnb.store.views import view_of
 from spamnb.store.waiting import Unlabelled
 
 
-class Context(NamedTuple):
-    """What a run's transactions share. Presumptions that are due by `patient_until` are learnt.
+class Run(NamedTuple):
+    """The terms of one run over an account's mailboxes.
 
-    Mail that arrived after `held_from` and awaits its verdict isn't, or it would vouch for itself.
+    With `everything`, no mail waits. With `reread`, learnt mail is read again. Only a run that
+    `sees_all` the places of good mail takes mail that has gone for deleted. One that `holds` learns
+    no mail that awaits its verdict, which would otherwise vouch for itself.
     """
 
-    account: str
-    looks: Mapping[int, Look]
-    last_look: float
-    patient_until: float
-    held_from: float
-    is_junk_written: bool
-    sees_all: bool
-    classifier: Classifier
-    trust: Trust
+    settings: Settings
     summary: Summary
+    account: str = ""
+    everything: bool = False
+    reread: bool = False
+    sees_all: bool = True
+    holds: bool = True
 
 
 class Labelling:
-    def __init__(self, session: Session, context: Context) -> None:
-        self._session, self._context = session, context
+    """Gathers labels, and counts them at `learn`. `looks` are by the ids of their places."""
+
+    def __init__(self, session: Session, run: Run, looks: Mapping[int, Look]) -> None:
+        self._session, self._run, self._looks = session, run, looks
         self._sightings, self._waiting = session.sightings, session.waiting
+        self._classifier = Classifier(run.settings._replace(scoring="weighted"))
+        self._trust = Trust(run.settings)
+        self._due_by = math.inf if run.everything else time.time()
         self._read: dict[bytes, Prepared] = {}
         self._lessons: dict[bytes, Lesson] = {}
         self._in_both: list[Prepared] = []
 
-    def see(self, look: Look, copy: Copy, item: Prepared | None) -> None:
+    def see(self, copy: Copy, item: Prepared | None) -> None:
         """Take in a copy that is new or has other flags, with its message if that was read."""
         if item:
             self._read[copy.digest] = item
-        known = self._sightings.of(copy.digest, self._context.account)
+        known = self._sightings.of(copy.digest, self._run.account)
         before = [each for each in known if each.address == copy.address or not self._is_new(each)]
-        after = [each for each in before if each.address != copy.address and self._is_there(each)]
+        left = [each for each in before if each.gone is None and not self._is_there(each)]
         if item and not known:
-            before = self._as_trained(copy, item)
-        time = look.time_of_change(item.mail.placed if item else None) or self._context.last_look
-        for event in events(before, [*after, copy]):
-            if event.kind != "gone":  # it may yet turn up among the copies that are to come
-                copy = self._take(look, event, time)
-        self._sightings.record(copy)
+            before = left = self._as_trained(copy, item)
+        event = event_of(copy, before, left)
+        self._decide(event, item.mail.placed if item else None)
+        self._record(event)
         if item and copy.role == Role.SPAM and any(each.role == Role.HAM for each in known):
             self._in_both.append(item)
-        self.presume(copy.digest)
+        self._presume(copy.digest)
 
     def lose(self, look: Look, key: bytes) -> None:
         """Take in that a copy has gone, and hasn't turned up elsewhere."""
@@ -76,45 +81,24 @@ class Labelling:
         # Then a copy in Junk is the second half of a move. A folder that is empty may be unmounted.
         has_left_ham = copy.role == Role.HAM and bool(look.listing.flags)
         if copy.digest:
-            self.presume(copy.digest, spam_since=look.time if has_left_ham else 0)
+            self._presume(copy.digest, spam_since=look.time if has_left_ham else 0)
 
-    def presume(self, digest: bytes, spam_since: float = 0) -> None:
-        if not self._stands(digest, Label(None, "folder", spam_since)):
-            self._waiting.remove(digest)
-            return
-        account = self._context.account
-        copies = [
-            each if self._is_there(each) else each._replace(gone=0)
-            for each in self._sightings.of(digest, account)
-        ]
-        log_odds = cache(lambda: self._log_odds(digest))
-        is_known_where = any(each.gone is None for each in copies) or (
-            self._context.sees_all and not self._sightings.lies_outside(digest, account)
-        )
-        found = policy.presumption(copies, lambda: log_odds() > 0) if is_known_where else None
-        is_held = any(
-            each.is_unjudged and each.gone is None and each.arrived >= self._context.held_from
-            for each in copies
-        )
-        if found and (is_held or found.due > self._context.patient_until):
-            if message := self._message(digest):
-                self._waiting.keep(message, account, max(found.due, copies[0].arrived))
-            return
-        if found and (label := found.label):
-            if label.origin == "folder":
-                self._want(digest, label._replace(time=spam_since if label.is_spam else 0), copies)
-            elif self._is_worth_learning(digest, log_odds()):
-                self._want(digest, label, copies)
-        self._waiting.remove(digest, account)
+    def learn_due(self) -> list[bytes]:
+        """Like `learn`, with the mail that has waited long enough."""
+        for digest in self._waiting.due(self._run.account, self._due_by):
+            self._presume(digest)
+        counted = self.learn()
+        self._run.summary.waiting = self._waiting.count(self._run.account)
+        return counted
 
-    def learn(self, refreshes_all: bool) -> list[bytes]:
+    def learn(self) -> list[bytes]:
         """Count the labels that stand, and return their messages' digests."""
-        session, summary = self._session, self._context.summary
+        session, summary = self._session, self._run.summary
         known = []
         for digest in self._read.keys() - self._lessons.keys():
             if entry := session.ledger.get(digest):
                 summary.record(entry.is_spam, "known")
-                if refreshes_all or entry.edition < EDITION:
+                if self._run.reread or entry.edition < EDITION:
                     known.append(self._read[digest])
         learner.refresh(session, known)
         lessons = list(self._lessons.values())
@@ -126,34 +110,67 @@ class Labelling:
                 summary.conflicts.append(item.mail.source)
         return list(self._lessons)
 
-    def _take(self, look: Look, event: Event, time: float) -> Copy:
-        """Act on an event, and return its copy with the verdict that its origin got."""
-        copy, origin = event.copy, event.origin
-        if event.kind == "moved" and origin and origin.gone is None:
-            self._sightings.drop([origin.address])
-        if label := policy.decision(event, time):
-            self._want(copy.digest, label, [copy])
-        elif (
-            policy.may_be_rescue(event) and look.mailbox.is_inbox and self._context.is_junk_written
-        ):
-            self._protect_sender(copy, time)
-        if event.kind == "flagged":
-            return copy
-        if not origin:
-            is_filed = Flags.unpacked(copy.flags).filed_by_us is not None
-            is_to_filter = look.mailbox.is_filtered and not is_filed
-            return copy._replace(is_unjudged=is_to_filter)
-        is_unjudged = origin.is_unjudged and origin.place == copy.place
-        return copy._replace(mark=origin.mark or copy.mark, is_unjudged=is_unjudged)
+    def _decide(self, event: Event, placed: float | None) -> None:
+        """Take any decision that the event shows. `placed` is when its file was put there."""
+        copy, looks = event.copy, self._looks.values()
+        look = self._looks[copy.place]
+        when = look.time_of_change(placed) or max(each.place.last_look for each in looks)
+        if label := policy.decision(event, when):
+            self._want(copy.digest, label, copy.arrived)
+        elif policy.may_be_rescue(event) and look.mailbox.is_inbox:
+            junk = (each for each in looks if each.mailbox.role == Role.SPAM)
+            if any(each.listing.cursor != each.place.cursor for each in junk):
+                self._protect_sender(copy, when)
 
-    def _protect_sender(self, copy: Copy, time: float) -> None:
+    def _record(self, event: Event) -> None:
+        """Save the copy's sighting, with the verdict that its origin got."""
+        kind, copy, origin = event
+        if origin is None:
+            is_filed = Flags.unpacked(copy.flags).filed_by_us is not None
+            is_filtered = self._looks[copy.place].mailbox.is_filtered
+            copy = copy._replace(is_unjudged=is_filtered and not is_filed)
+        elif kind != "flagged":
+            if kind == "moved" and origin.gone is None:
+                self._sightings.drop([origin.address])
+            is_unjudged = origin.is_unjudged and origin.place == copy.place
+            copy = copy._replace(mark=origin.mark or copy.mark, is_unjudged=is_unjudged)
+        self._sightings.record(copy)
+
+    def _presume(self, digest: bytes, spam_since: float = 0) -> None:
+        """Label a message by where its copies lie, or keep it waiting until that is due."""
+        if not self._stands(digest, Label(None, "folder", spam_since)):
+            self._waiting.remove(digest)
+            return
+        account = self._run.account
+        copies = [
+            each if self._is_there(each) else each._replace(gone=0)
+            for each in self._sightings.of(digest, account)
+        ]
+        log_odds = cache(lambda: self._log_odds(digest))
+        is_known_where = any(each.gone is None for each in copies) or (
+            self._run.sees_all and not self._sightings.lies_outside(digest, account)
+        )
+        found = policy.presumption(copies, lambda: log_odds() > 0) if is_known_where else None
+        arrivals = [each.arrived for each in copies]
+        if found and (found.due > self._due_by or any(map(self._is_held, copies))):
+            if message := self._message(digest):
+                self._waiting.keep(message, account, max(found.due, *arrivals))
+            return
+        if found and (label := found.label):
+            if label.origin == "folder":
+                label = label._replace(time=spam_since if label.is_spam else 0)
+            if label.origin == "folder" or self._is_worth_learning(digest, log_odds()):
+                self._want(digest, label, min(arrivals))
+        self._waiting.remove(digest, account)
+
+    def _protect_sender(self, copy: Copy, when: float) -> None:
         """Remember a seeming rescue in its sender's favour.
 
         The message isn't learnt, so that a wrong guess can't make its words look good.
         """
         message = self._message(copy.digest)
-        if message and message.sender and self._stands(copy.digest, Label(False, "hand", time)):
-            rescue = Remembered(copy.digest, message.sender, False, "hand", time, copy.arrived)
+        if message and message.sender and self._stands(copy.digest, Label(False, "hand", when)):
+            rescue = Remembered(copy.digest, message.sender, False, "hand", when, copy.arrived)
             self._session.senders.remember(rescue)
 
     def _is_worth_learning(self, digest: bytes, log_odds: float) -> bool:
@@ -162,23 +179,16 @@ class Labelling:
             return False
         session, sender = self._session, message.sender
         with view_of(session) as view:
-            is_named = self._context.trust.named(sender, session, view.shared)
+            is_named = self._trust.named(sender, session, view.shared)
         return not is_named and not session.senders.has_sent_ham(sender)
 
-    def _want(self, digest: bytes, label: Label, copies: list[Copy]) -> None:
+    def _want(self, digest: bytes, label: Label, arrived: float) -> None:
         if self._stands(digest, label) and (message := self._message(digest)):
-            assert label.is_spam is not None
-            arrived = min(each.arrived for each in copies)
-            self._lessons[digest] = Lesson(
-                digest,
-                message.words,
-                label.is_spam,
-                label.origin,
-                label.time,
-                arrived,
-                message.sender,
-                message.edition,
-            )
+            is_spam, origin, decided = label
+            assert is_spam is not None
+            _, sender, words, edition = message
+            lesson = Lesson(digest, words, is_spam, origin, decided, arrived, sender, edition)
+            self._lessons[digest] = lesson
 
     def _stands(self, digest: bytes, label: Label) -> bool:
         """Whether this label stands against the message's present one.
@@ -204,16 +214,20 @@ class Labelling:
         with view_of(self._session) as view:
             if not view.totals.has_both_classes or not (message := self._message(digest)):
                 return 0
-            (result,) = self._context.classifier.classify(view, [Reading(set(message.words))])
+            (result,) = self._classifier.classify(view, [Reading(set(message.words))])
             return result.log_odds
 
+    def _is_held(self, copy: Copy) -> bool:
+        is_recent = copy.arrived >= time.time() - policy.RECENT_SECONDS
+        return self._run.holds and copy.is_unjudged and copy.gone is None and is_recent
+
     def _is_there(self, copy: Copy) -> bool:
-        look = self._context.looks.get(copy.place)
+        look = self._looks.get(copy.place)
         return copy.gone is None and (look is None or copy.key in look.listing.flags)
 
     def _is_new(self, copy: Copy) -> bool:
         """Whether this same look has found the copy, in which case no other copy came from it."""
-        look = self._context.looks.get(copy.place)
+        look = self._looks.get(copy.place)
         return look is not None and copy.came == look.place.last_look and self._is_there(copy)
 
     def _as_trained(self, copy: Copy, item: Prepared) -> list[Copy]:
@@ -223,4 +237,4 @@ class Labelling:
             return []
         if not 0 < entry.decided <= (item.mail.placed or 0) + CLOCK_SLACK_SECONDS:
             return []
-        return [copy._replace(place=-1, role=Role(entry.is_spam))]
+        return [copy._replace(place=-1, role=Role.of_label(entry.is_spam))]

@@ -22,7 +22,7 @@ def mailboxes_of(settings: Settings, summary: Summary) -> tuple[list[Followed], 
     for is_spam, folder in labelled_folders(settings):
         if summary.take(folder, is_spam):
             source = _source(folder)
-            found[Role(is_spam), source.name] = source
+            found[Role.of_label(is_spam), source.name] = source
     for role, folder in _special_folders(settings):
         source = _source(folder)
         if (Role.HAM, source.name) not in found and (Role.SPAM, source.name) not in found:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from spamnb.jobs.labelled import Prepared
 from spamnb.sources.source import Listing, Source
 from spamnb.store.sightings import Copy, Place, Role
 
@@ -36,13 +37,27 @@ class Look(NamedTuple):
             if saved is None or (saved != flags.packed() and flags.read is not None):
                 yield key
 
-    def gone(self) -> set[bytes]:
-        return self.saved.keys() - self.listing.flags.keys()
-
-    def copy_at(self, key: bytes) -> Copy:
-        """The copy at this key, as far as the listing tells."""
-        flags = self.listing.flags[key].packed()
-        return Copy(self.place.id, key, self.mailbox.role, flags=flags, came=self.place.last_look)
+    def copy_at(self, key: bytes, saved: Copy | None = None, read: Prepared | None = None) -> Copy:
+        """The copy at this key, by the listing, its `saved` sighting, and its message if `read`."""
+        flags, came = self.listing.flags[key], self.place.last_look
+        if read and flags.read is None:
+            flags = read.mail.flags
+        if saved and saved.digest:
+            return saved._replace(
+                flags=flags.packed(),
+                came=saved.came if saved.gone is None else came,
+                gone=None,
+                mark=saved.mark or (read.mark if read else None),
+                is_backlog=False,
+            )
+        came = 0 if saved and saved.is_backlog else came
+        copy = Copy(self.place.id, key, self.mailbox.role, flags=flags.packed(), came=came)
+        if not read:
+            return copy
+        mark = "spam" if read.mail.flags.filed_by_us == "junk" else read.mark
+        return copy._replace(
+            digest=read.digest, trace=read.trace, arrived=read.mail.arrived, mark=mark
+        )
 
     def time_of_change(self, placed: float | None) -> float:
         """When a change came: between the two looks, and no later than a file was `placed`."""

@@ -8,14 +8,15 @@ from spamnb.jobs.follow.events import Event
 from spamnb.sources.flags import Flags
 from spamnb.store.sightings import Copy, Role
 
-_DAY = 24 * 3600
+DAY_SECONDS = 24 * 3600
 # Time to notice a missed spam: in mail that has been read and looks good, and in any other.
-_READ_HAM_WAIT, _HAM_WAIT = 2 * _DAY, 14 * _DAY
-_RESCUE_WAIT = 7 * _DAY
+_READ_HAM_WAIT, _HAM_WAIT = 2 * DAY_SECONDS, 14 * DAY_SECONDS
+_RESCUE_WAIT = 7 * DAY_SECONDS
 # Only so recent mail is ever moved.
-RECENT_SECONDS = 7 * _DAY
+RECENT_SECONDS = 7 * DAY_SECONDS
 # How long copies that have gone, and the words of mail that has no label, are kept.
-MEMORY_SECONDS = 30 * _DAY
+MEMORY_SECONDS = 30 * DAY_SECONDS
+_LET_THROUGH = ("passed", "suspect")
 
 
 class Presumption(NamedTuple):
@@ -36,32 +37,17 @@ def meaning_of_move(origin: Role, target: Role) -> bool | None:
 
 def decision(event: Event, time: float) -> Label | None:
     """The label that a person gave by this event, if any. `time` is its time, as far as known."""
-    copy, origin = event.copy, event.origin
-    if event.kind == "gone" or copy.role == Role.TRASH:
+    kind, copy, origin = event
+    if copy.role == Role.TRASH:
         return None
-    flags = Flags.unpacked(copy.flags)
-    earlier = Flags.unpacked(origin.flags) if origin else Flags()
-    if event.kind == "flagged" and origin and origin.is_backlog:
-        origin, earlier, time = None, Flags(), 0
-    if event.kind == "delivered" and not copy.came:
-        time = 0
-    if event.kind in ("moved", "copied") and flags.filed_by_us not in (None, earlier.filed_by_us):
-        return None
-    if origin and event.kind == "copied" and _may_be_twins(copy, origin):
-        return None
-    if origin and (is_spam := meaning_of_move(origin.role, copy.role)) is not None:
-        return Label(is_spam, "hand", time)
-    # Delivery wouldn't have put it there, so it was moved before any look saw it in the inbox.
-    if not origin and time and copy.role == Role.SPAM and copy.mark in ("passed", "suspect"):
-        return Label(True, "hand", time)
-    is_spam = flags.since(earlier).says_spam
-    # A drag leaves keywords as they are, so one that is against its folder may be the older.
-    if not origin and _role(copy) != copy.role and not _was_delivered_there(copy):
-        return None
-    if is_spam is None and flags.answered and not earlier.answered:
-        # A sender can write the headers in which an mbox keeps its flags.
-        if origin or (copy.role == Role.HAM and not flags.in_headers):
-            is_spam = False
+    if origin and not (kind == "flagged" and origin.is_backlog):
+        is_spam = _said_by_change(event, origin)
+    elif kind == "delivered" and copy.came:
+        # Where delivery wouldn't have put it in Junk, it was moved before any look saw it.
+        was_moved = copy.role == Role.SPAM and copy.mark in _LET_THROUGH
+        is_spam = True if was_moved else _said_at_first_sight(copy)
+    else:  # it has lain there from the start, so nothing says when
+        is_spam, time = _said_at_first_sight(copy), 0
     return None if is_spam is None else Label(is_spam, "hand", time)
 
 
@@ -106,16 +92,42 @@ def presumption(copies: Sequence[Copy], looks_like_spam: Callable[[], bool]) -> 
     return None
 
 
+def _said_by_change(event: Event, origin: Copy) -> bool | None:
+    """Whether a copy's difference from its origin says spam, or None if it says nothing."""
+    copy = event.copy
+    flags, earlier = Flags.unpacked(copy.flags), Flags.unpacked(origin.flags)
+    if event.kind != "flagged" and flags.filed_by_us not in (None, earlier.filed_by_us):
+        return None
+    if event.kind == "copied" and _may_be_twins(copy, origin):
+        return None
+    is_spam = meaning_of_move(origin.role, copy.role)
+    if is_spam is None:
+        is_spam = flags.since(earlier).says_spam
+    if is_spam is None and flags.answered and not earlier.answered:
+        return False
+    return is_spam
+
+
+def _said_at_first_sight(copy: Copy) -> bool | None:
+    """Whether the flags that a copy is found with say spam, or None if they say nothing."""
+    flags = Flags.unpacked(copy.flags)
+    was_delivered_there = (
+        copy.mark == "spam" if copy.role == Role.SPAM else copy.mark in _LET_THROUGH
+    )
+    # A drag leaves keywords as they are, so one that is against its folder may be the older.
+    if _role(copy) != copy.role and not was_delivered_there:
+        return None
+    # A sender can write the headers in which an mbox keeps its flags.
+    is_answered = flags.answered and copy.role == Role.HAM and not flags.in_headers
+    return False if flags.says_spam is None and is_answered else flags.says_spam
+
+
 def _role(copy: Copy) -> Role:
     """A copy's role: that of its folder, unless its keywords say otherwise."""
     says_spam = Flags.unpacked(copy.flags).says_spam
     if copy.role == Role.HAM and says_spam:
         return Role.SPAM
     return Role.TRASH if copy.role == Role.SPAM and says_spam is False else copy.role
-
-
-def _was_delivered_there(copy: Copy) -> bool:
-    return copy.mark in (("spam",) if copy.role == Role.SPAM else ("passed", "suspect"))
 
 
 def _may_be_twins(copy: Copy, other: Copy) -> bool:

@@ -11,7 +11,8 @@ from spamnb.engine.classifier import Result
 from spamnb.engine.delivery import or_unsure
 from spamnb.engine.weighing import fit_pending
 from spamnb.errors import StoreError
-from spamnb.jobs.follow.run import Run
+from spamnb.jobs.follow.labelling import Run
+from spamnb.jobs.follow.run import follow, learn_held
 from spamnb.jobs.history import action_of_move
 from spamnb.jobs.imap.folders import Folders
 from spamnb.jobs.imap.moving import Mover
@@ -63,7 +64,7 @@ class Visit:
         self.inbox, self.report = folders.inboxes[0], Report(self._account)
         self.report.learnt.folders = folders.described()
         summary, sees_all = self.report.learnt, not folders.has_hideouts
-        self._run = Run(store, judge.settings, summary, self._account, sees_all=sees_all)
+        self._run = Run(judge.settings, summary, self._account, sees_all=sees_all)
 
     def filter(self, run: float, is_whole: bool = True) -> None:
         """Learn from the folders, and filter new mail.
@@ -76,7 +77,7 @@ class Visit:
             held = len(session.waiting.due(self._account, time.time()))
             needs_held = held > view.totals.ham
         if needs_held:  # it is most of the good mail that there is
-            self._settle(self._run.learn_held())
+            self._settle(learn_held(self._store, self._run))
         with self._store.reading() as session, view_of(session) as view:
             if missing := view.totals.missing_classes:
                 junk = self._folders.junk[0].folder
@@ -84,7 +85,7 @@ class Visit:
         for inbox in self._folders.inboxes:
             self._filter(inbox, run)
         if held and is_whole and (self.report.hindrance or not self._dry_run):
-            self._settle(self._run.learn_held())
+            self._settle(learn_held(self._store, self._run))
         self._conclude(is_whole)
 
     def undo(self, since: float) -> None:
@@ -130,7 +131,9 @@ class Visit:
         for sent in self._folders.sent:
             follow_sent(self._store, sent, summary, self._account)
         in_transit = {each.digest for each in self._mover.unfinished()}
-        self._settle(self._run.follow(self._folders.followed(is_whole), is_whole, in_transit))
+        self._settle(
+            follow(self._store, self._run, self._folders.followed(is_whole), is_whole, in_transit)
+        )
         return True
 
     def _settle(self, counted: list[bytes]) -> None:
