@@ -66,7 +66,8 @@ def main(names: tuple[str, ...]) -> None:
             for line, changed in switched_off(source):
                 file.write_text(changed)
                 failure = first_failure(folder, _TESTS.get(name, _TESTS["others"]))
-                unmissed.extend([] if failure else [line])
+                if not failure:
+                    unmissed.append(line)
                 yield [f"{name}:{line}", failure or "NONE"]
             file.write_text(source)
 

@@ -85,7 +85,7 @@ class _Teller:
 
     def _troubles(self, report: Report) -> list[str]:
         is_told = self._has_terminal or self._verbose or self._dry_run or report.is_first
-        return [*report.errors, *([report.hindrance] if report.hindrance and is_told else [])]
+        return report.problems if is_told else report.errors
 
 
 def show_moves(report: Report, dry_run: bool) -> None:

@@ -53,10 +53,12 @@ def review_command(count: int, **options: Any) -> None:
 
 def _ask(questions: Iterator[Question], count: int, answers: _Answers) -> None:
     """Ask the questions. Nothing is acted on until the end, so undoing leaves no trace."""
-    again: list[Question] = []
+    pending: list[Question] = []  # a stack, with the next to ask on top
     while True:
         given = sum(label is not None for _, label in answers)
-        question = again.pop() if again else next(questions, None) if given < count else None
+        if not pending and given < count:
+            pending += islice(questions, 1)
+        question = pending[-1] if pending else None
         if question:
             _show(question, f"{given + 1} of {count}")
             click.echo(_KEYS)
@@ -65,13 +67,16 @@ def _ask(questions: Iterator[Question], count: int, answers: _Answers) -> None:
         else:
             click.echo("Nothing needs an answer.")
             return
-        keys = {"q", *(_LABELS if question else "\r\n"), *("u" if answers else "")}
+        keys = {"q", *_LABELS} if question else {"q", "\r", "\n"}
+        if answers:
+            keys.add("u")
         while (key := click.getchar().lower()) not in keys:
             pass
         if key == "u":
-            again += [*filter(None, [question]), answers.pop()[0]]
-        elif question and key != "q":
-            answers.append((question, _LABELS[key]))
+            undone, _ = answers.pop()
+            pending.append(undone)
+        elif key in _LABELS:
+            answers.append((pending.pop(), _LABELS[key]))
         else:
             return
 

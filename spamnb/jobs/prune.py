@@ -6,6 +6,7 @@ from collections import Counter
 
 from spamnb.engine.weighing import fit_pending
 from spamnb.errors import SettingsError
+from spamnb.jobs.follow.policy import DAY_SECONDS
 from spamnb.jobs.labelled import batches
 from spamnb.jobs.train import dismiss
 from spamnb.jobs.upkeep import each_store, raise_any
@@ -49,7 +50,7 @@ def drop_oldest(store: Store, settings: Settings, dry_run: bool = False) -> Coun
 def _oldest(arrivals: list[tuple[float, bytes]], settings: Settings) -> list[bytes]:
     count = 0
     if settings.prune_days is not None:
-        count = bisect_left(arrivals, (time.time() - settings.prune_days * 24 * 3600, b""))
+        count = bisect_left(arrivals, (time.time() - settings.prune_days * DAY_SECONDS, b""))
     if settings.prune_keep is not None:
         count = max(count, len(arrivals) - settings.prune_keep)
     count = min(count, max(0, len(arrivals) - settings.prune_floor))

@@ -37,9 +37,8 @@ def follow_sent(store: Store, source: Source, summary: Summary, account: str = "
     items = source.read(listing.flags.keys() - known)
     _learn(store, ((Copy(place.id, key, Role.SENT), item) for key, item in items), summary)
     with store.writing() as session:
-        sightings = session.sightings
-        sightings.drop((place.id, key) for key in known - listing.flags.keys())
-        sightings.save_look(place.id, listing.cursor, time.time())
+        session.sightings.drop((place.id, key) for key in known - listing.flags.keys())
+        session.sightings.save_look(place.id, listing.cursor, time.time())
 
 
 def learn_recipients(store: Store, message: Message, recipients: Iterable[str]) -> int:

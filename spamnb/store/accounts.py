@@ -7,7 +7,7 @@ from sqlite_utils import Database
 
 
 class Standing(NamedTuple):
-    """What one run on an account leaves for the next.
+    """How an account stands.
 
     `spent` bytes have been downloaded since `spent_from`. `refusals` counts the logins that failed
     in a row with the secret that `login_tag` stands for.

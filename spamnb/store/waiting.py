@@ -24,23 +24,16 @@ class Waiting:
 
     def get(self, digest: bytes) -> Unlabelled | None:
         query = "SELECT sender, words, edition FROM waiting WHERE digest = ?"
-        for sender, words, edition in self._run(query, (digest,)).fetchall():
-            return Unlabelled(digest, sender, words.split(), edition)
-        return None
+        if not (row := self._run(query, (digest,)).fetchone()):
+            return None
+        sender, words, edition = row
+        return Unlabelled(digest, sender, words.split(), edition)
 
     def keep(self, message: Unlabelled, account: str, due: float) -> None:
         """Keep a message waiting. The run for that account looks at it again when it is `due`."""
-        self._run(
-            "INSERT OR REPLACE INTO waiting VALUES (?, ?, ?, ?, ?, ?)",
-            (
-                message.digest,
-                due,
-                account,
-                message.sender,
-                " ".join(message.words),
-                message.edition,
-            ),
-        )
+        digest, sender, words, edition = message
+        row = (digest, due, account, sender, " ".join(words), edition)
+        self._run("INSERT OR REPLACE INTO waiting VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def make_due(self, digest: bytes) -> None:
         self._run("UPDATE waiting SET due = ? WHERE digest = ?", (time.time(), digest))

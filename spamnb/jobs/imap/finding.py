@@ -8,7 +8,7 @@ from spamnb.jobs.review.finding import Found
 from spamnb.mail.enclosed import original
 from spamnb.mail.identity import digest
 from spamnb.sources.imap.client import Dropped, Refused
-from spamnb.sources.imap.mailbox import Mailbox, split_key
+from spamnb.sources.imap.mailbox import Mailbox, is_key, split_key
 from spamnb.sources.reader import Mail
 from spamnb.store.store import Store
 
@@ -17,12 +17,12 @@ def find_on_server(
     store: Store, folders: Folders, wanted: Mapping[bytes, str | None]
 ) -> dict[bytes, Found]:
     """Find messages where the last run saw them, and then by their Message-IDs, in Trash too."""
-    mailboxes = [*folders.inboxes, *folders.trash, *folders.every()[len(folders.inboxes) :]]
-    with store.writing() as session:
-        seen = {each: session.sightings.seen_in(each.name)[1] for each in mailboxes}
+    mailboxes = dict.fromkeys([*folders.inboxes, *folders.trash, *folders.roles])
     found: dict[bytes, Found] = {}
     for mailbox in mailboxes:
-        keys = [key for key, own in seen[mailbox].items() if own in wanted and key[:1].isdigit()]
+        with store.writing() as session:
+            _, digests = session.sightings.seen_in(mailbox.name)
+        keys = [key for key, own in digests.items() if own in wanted and is_key(key)]
         if keys and _opens(mailbox):
             uids = [split_key(key)[1] for key in keys]
             found |= _wanted_among(mailbox, uids, wanted, folders.account.name)
@@ -38,11 +38,12 @@ def find_on_server(
 
 def _opens(mailbox: Mailbox) -> bool:
     try:
-        return bool(mailbox.open().get(b"EXISTS"))
+        mailbox.open()
     except Dropped:
         raise
     except Refused:
         return False
+    return mailbox.size > 0
 
 
 def _with_message_id(mailbox: Mailbox, name: str) -> Iterator[int]:

@@ -39,9 +39,7 @@ class Mover:
         """Move copies, and return the keys of those moved. `run` is 0 where a person has asked."""
         by_uid = {split_key(each.key)[1]: each for each in copies}
         state: State = "moving" if self._client.has_capability("MOVE") else "copying"
-        filed = _FILED[self._folders.role_of(target)]
         top, moved = target.key(target.state.top), set()
-        where = (top, source.folder, target.folder)
         for uids in batched(sorted(by_uid), _UIDS_PER_MOVE):
             source.reopen(writable=True)
             flags = source.flags_from(uids[0])  # somebody may have dealt with one meanwhile
@@ -49,9 +47,10 @@ class Mover:
             for uid in uids:
                 if uid in flags and (not run or not flags[uid].is_wanted):
                     copy = by_uid[uid]
-                    moves[uid] = Move(self._account, *copy.delivery, state, copy.key, *where, run)
+                    where = (copy.key, top, source.folder, target.folder)
+                    moves[uid] = Move(self._account, *copy.delivery, state, *where, run)
             if moves:
-                moved |= self._send(moves, source, target, filed)
+                moved |= self._send(moves, state, source, target)
         return moved
 
     def unfinished(self) -> list[Move]:
@@ -70,15 +69,15 @@ class Mover:
                 self._save(moves, "due")
 
     def _send(
-        self, moves: Mapping[int, Move], source: Mailbox, target: Mailbox, filed: Filed
+        self, moves: Mapping[int, Move], state: State, source: Mailbox, target: Mailbox
     ) -> set[bytes]:
-        uids, begun = list(moves), list(moves.values())
-        self._save(begun, begun[0].state)
-        if b"\\*" in source.opened.get(b"PERMANENTFLAGS", ()):
+        uids, begun = list(moves), self._save(list(moves.values()), state)
+        if source.allows_keywords:
+            keyword = OWN_KEYWORDS[_FILED[self._folders.roles[target]]]
             with suppress(Refused):  # if the connection has failed, the move will say so
-                self._client.add_flags(uids, [OWN_KEYWORDS[filed]], silent=True)
+                self._client.add_flags(uids, [keyword], silent=True)
         try:
-            if begun[0].state == "moving":
+            if state == "moving":
                 self._client.move(uids, target.folder)
             else:
                 self._client.copy(uids, target.folder)
@@ -96,10 +95,9 @@ class Mover:
         """Complete these moves. An original is removed only once its copy has been read back."""
         try:
             originals = self._originals(begun, source)
-            validity = source.opened.get(b"UIDVALIDITY", 0)
+            validity = source.validity
             # The person may have been quicker, so an original that has gone proves nothing.
-            gone = [each for each in begun if each not in originals]
-            unproven = [each for each in gone if each.key not in new_keys]
+            unproven = [it for it in begun if it not in originals and it.key not in new_keys]
             sought = [each for each in originals if each.state != "moving"] + unproven
             copies = self._copies(sought, target) if sought else {}
         except MailboxError as error:  # they stay unfinished, so that nothing is copied again
@@ -107,29 +105,26 @@ class Mover:
             return set()
         if doubled := [originals[each] for each in copies if each in originals]:
             self._remove(doubled, source, validity)
-        moved = [each for each in begun if each in copies or each in set(gone) - set(unproven)]
+        stayed = {*originals, *unproven} - copies.keys()
         new_keys = new_keys | {move.key: key for move, key in copies.items()}
         with self._store.writing() as session:
             session.moves.record(
-                each._replace(state="moved" if each in moved else "due") for each in begun
+                it._replace(state="due" if it in stayed else "moved") for it in begun
             )
-            for each in moved:
-                self._follow_move(session, each, source, target, new_keys[each.key])
-            self._give_up(session, set(unproven) - copies.keys(), source)
-        return {each.key for each in moved}
-
-    def _give_up(self, session: Session, moves: set[Move], source: Mailbox) -> None:
-        """Give up on these moves. Wherever the messages turn up, a person has put them there."""
-        sightings = session.sightings
-        place = sightings.place(source.name, self._folders.role_of(source), self._account)
-        copies = filter(None, (sightings.at(place.id, each.key) for each in moves))
-        sightings.record(*(each._replace(is_unjudged=False) for each in copies))
+            sightings, place = session.sightings, self._folders.place(session, source)
+            for move in begun:
+                copy = sightings.at(place, move.key)
+                if copy and move not in stayed:
+                    self._follow_move(session, copy, target, new_keys[move.key])
+                elif copy and move in unproven:  # wherever it turns up, a person has put it there
+                    sightings.record(copy._replace(is_unjudged=False))
+        return {each.key for each in begun if each not in stayed}
 
     def _originals(self, moves: list[Move], source: Mailbox) -> dict[Move, int]:
         """The UIDs of the originals that are still where they were."""
-        validity = source.open().get(b"UIDVALIDITY", 0)
+        source.open()
         keys = {each: split_key(each.key) for each in moves}
-        if all(own == validity for own, _ in keys.values()):
+        if all(validity == source.validity for validity, _ in keys.values()):
             present = source.flags_from(min(uid for _, uid in keys.values()))
             return {each: uid for each, (_, uid) in keys.items() if uid in present}
         times = {each.arrived for each in moves}
@@ -137,7 +132,8 @@ class Mover:
         return dict(_matched(moves, source, [uid for uid in arrivals if arrivals[uid] in times]))
 
     def _copies(self, moves: list[Move], target: Mailbox) -> dict[Move, bytes]:
-        validity = target.open().get(b"UIDVALIDITY", 0)
+        target.open()
+        validity = target.validity
         tops = [split_key(each.target_top) for each in moves]
         first = min(top + 1 if own == validity else 1 for own, top in tops)
         arrivals = target.arrivals(uids := list(target.flags_from(first)))
@@ -149,30 +145,21 @@ class Mover:
         return {move: joined_key(validity, uid) for move, uid in _matched(moves, target, uids)}
 
     def _remove(self, uids: list[int], source: Mailbox, validity: int) -> None:
-        if source.open(writable=True).get(b"UIDVALIDITY", 0) != validity:
-            raise Dropped(f"{source.folder} was renumbered just now; the next run will catch up")
+        source.reopen(writable=True, validity=validity)
         self._client.add_flags(uids, [DELETED], silent=True)
         # A plain EXPUNGE would destroy what others have marked, so these may have to stay.
         if self._client.has_capability("UIDPLUS"):
             self._client.uid_expunge(uids)
 
-    def _follow_move(
-        self, session: Session, move: Move, source: Mailbox, target: Mailbox, key: bytes
-    ) -> None:
+    def _follow_move(self, session: Session, copy: Copy, target: Mailbox, key: bytes) -> None:
         """Move the sighting too, so that the next look takes it for nobody's decision."""
-        sightings = session.sightings
-        old, new = (
-            sightings.place(each.name, self._folders.role_of(each), self._account)
-            for each in (source, target)
+        place, role = self._folders.place(session, target), self._folders.roles[target]
+        flags = Flags.unpacked(copy.flags)._replace(filed_by_us=_FILED[role]).packed()
+        session.sightings.drop([copy.address])
+        session.sightings.record(
+            copy._replace(place=place, key=key, role=role, flags=flags, is_unjudged=False)
         )
-        if copy := sightings.at(old.id, move.key):
-            sightings.drop([copy.address])
-            role = self._folders.role_of(target)
-            flags = Flags.unpacked(copy.flags)._replace(filed_by_us=_FILED[role]).packed()
-            sightings.record(
-                copy._replace(place=new.id, key=key, role=role, flags=flags, is_unjudged=False)
-            )
-            session.waiting.make_due(copy.digest)
+        session.waiting.make_due(copy.digest)
 
     def _save(self, moves: list[Move], state: State) -> list[Move]:
         moves = [each._replace(state=state) for each in moves]

@@ -4,7 +4,7 @@ import time
 
 from spamnb.jobs.follow.policy import RECENT_SECONDS
 from spamnb.sources.flags import Flags
-from spamnb.sources.imap.mailbox import split_key
+from spamnb.sources.imap.mailbox import is_key, split_key
 from spamnb.store.sightings import Copy, Sightings
 
 # Mail that is dated before the last look, yet wasn't there, has been moved in by a person. But
@@ -33,7 +33,7 @@ def split_unjudged(sightings: Sightings, place: int) -> tuple[list[Copy], list[C
 def _in_order(arrivals: dict[bytes, float]) -> dict[bytes, bool]:
     """For each key, whether nothing with a lower UID arrived later."""
     latest, found = 0.0, {}
-    for key in sorted((key for key in arrivals if key[:1].isdigit()), key=split_key):
+    for key in sorted(filter(is_key, arrivals), key=split_key):
         found[key] = arrivals[key] >= latest
         latest = max(latest, arrivals[key])
     return found

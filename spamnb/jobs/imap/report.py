@@ -27,5 +27,10 @@ class Report:
         self.is_first = False
         self.hindrance: str | None = None
 
+    @property
+    def problems(self) -> list[str]:
+        """The errors, and then any hindrance."""
+        return [*self.errors, self.hindrance] if self.hindrance else list(self.errors)
+
     def __repr__(self) -> str:
         return f"<Report: {self.account}: {len(self.moved)} moved, errors {self.errors}>"

@@ -13,6 +13,7 @@ from spamnb.account import Account
 from spamnb.errors import MailboxError, StoreError, describe
 from spamnb.jobs.advice import Habit
 from spamnb.jobs.digest import digest
+from spamnb.jobs.follow.policy import DAY_SECONDS
 from spamnb.jobs.history import delivered
 from spamnb.jobs.imap.finding import find_on_server
 from spamnb.jobs.imap.folders import Folders
@@ -30,7 +31,6 @@ from spamnb.store.accounts import Standing
 from spamnb.store.history import History
 from spamnb.store.store import Store
 
-_DAY_SECONDS = 24 * 3600
 _TURN_SECONDS, _TURN_POLL_SECONDS = 30, 0.05
 # An account that takes longer goes on beside the next.
 _HEAD_START_SECONDS = 5
@@ -73,7 +73,7 @@ class Runner(NamedTuple):
     def undo(self, accounts: Sequence[Account], days: float | None) -> Iterator[Report]:
         with self.store.writing() as session:
             last_run = max(session.moves.last_run(each.name) for each in accounts)
-        since = last_run if days is None else time.time() - days * _DAY_SECONDS
+        since = last_run if days is None else time.time() - days * DAY_SECONDS
         return self._on_each(accounts, lambda visit: visit.undo(since))
 
     @contextmanager
@@ -83,12 +83,8 @@ class Runner(NamedTuple):
         # Tokens differ every time, so there it is the command that counts.
         tag = crc32((account.token_command or secret).encode()) & 0xFFF
         refusals = standing.refusals if tag == standing.login_tag else 0
-        pause = min(_FIRST_PAUSE_SECONDS << min(max(refusals - _FREE_REFUSALS, 0), 9), _DAY_SECONDS)
-        if (
-            refusals >= _FREE_REFUSALS
-            and time.time() < standing.refused_at + pause
-            and not self.insists
-        ):
+        pause = _pause_after(refusals)
+        if pause and time.time() < standing.refused_at + pause and not self.insists:
             raise MailboxError(
                 f"login failed {refusals} times, so it is tried less and less often; "
                 "correct the password, or run `spamnb imap` in a terminal to try now"
@@ -105,17 +101,12 @@ class Runner(NamedTuple):
     def visit(self, account: Account, client: Client, work: Callable[[Visit], None]) -> Visit:
         with self._sole_use(account):
             standing, fetcher = self._standing(account), Fetcher(client)
-            if not 0 <= time.time() - standing.spent_from < _DAY_SECONDS:
+            if not 0 <= time.time() - standing.spent_from < DAY_SECONDS:
                 standing = standing._replace(spent=0, spent_from=time.time())
             allowance = account.daily_megabytes * 10**6 - standing.spent
             server = Server(account, client, fetcher, allowance, self.progress)
-            visit = Visit(
-                self.store,
-                self.judge,
-                self.history,
-                Folders(server, not self.dry_run),
-                self.dry_run,
-            )
+            folders = Folders(server, may_create=not self.dry_run)
+            visit = Visit(self.store, self.judge, self.history, folders, self.dry_run)
             try:
                 work(visit)
             finally:
@@ -123,7 +114,7 @@ class Runner(NamedTuple):
                 self._update(account, spent=spent, spent_from=standing.spent_from)
             report = visit.report
             report.is_first = not standing.has_run
-            problem = next(iter(report.errors), report.hindrance)
+            problem = next(iter(report.problems), None)
             has_run = standing.has_run or not self.dry_run
             if (problem, has_run) != (standing.problem, standing.has_run):
                 self._update(account, problem=problem, has_run=has_run)
@@ -141,19 +132,20 @@ class Runner(NamedTuple):
         """
         account, settings = visit.account, self.judge.settings
         days = settings.digest_days if account.digest_days is None else account.digest_days
-        if not days or time.time() < self._standing(account).digest_at + days * _DAY_SECONDS:
+        if not days or time.time() < self._standing(account).digest_at + days * DAY_SECONDS:
             return
-        report, own = visit.report, settings._replace(imap=())
+        own = settings._replace(imap=())
         entries = [
             it for it in delivered(self.history, self.store, days) if it.account == account.name
         ]
-        problems = [*report.errors, *filter(None, [report.hindrance])]
+        problems = visit.report.problems
         problems += status(self.store, own, self.history, habit=Habit.IMAP).problems
         message = digest(self.store, account.user, entries, problems, days, for_imap=True)
         # This comes first, since no digest is better than one a minute.
         self._update(account, digest_at=time.time())
-        has_keywords = b"\\*" in visit.inbox.open(writable=True).get(b"PERMANENTFLAGS", ())
-        visit.inbox.client.append(INBOX, message, [DIGEST_KEYWORD] if has_keywords else [])
+        inbox = visit.inbox
+        inbox.open(writable=True)
+        inbox.client.append(INBOX, message, [DIGEST_KEYWORD] if inbox.allows_keywords else [])
 
     def _on_each(
         self, accounts: Sequence[Account], work: Callable[[Visit], None]
@@ -199,3 +191,9 @@ class Runner(NamedTuple):
     def _update(self, account: Account, **changes: object) -> None:
         with self.store.writing() as session:
             session.accounts.update(account.name, **changes)
+
+
+def _pause_after(refusals: int) -> int:
+    if refusals < _FREE_REFUSALS:
+        return 0
+    return min(_FIRST_PAUSE_SECONDS << (refusals - _FREE_REFUSALS), DAY_SECONDS)

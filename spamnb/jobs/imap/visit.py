@@ -2,13 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
 from spamnb.engine.classifier import Result
 from spamnb.engine.delivery import or_unsure
+from spamnb.engine.labels import Label
 from spamnb.engine.weighing import fit_pending
 from spamnb.errors import StoreError
 from spamnb.jobs.follow.labelling import Run
@@ -26,7 +27,6 @@ from spamnb.settings import Settings
 from spamnb.sources.imap.mailbox import Mailbox, split_key
 from spamnb.sources.reader import Mail
 from spamnb.store.history import History
-from spamnb.store.ledger import Origin
 from spamnb.store.moves import Move
 from spamnb.store.session import Session
 from spamnb.store.sightings import Copy, Role
@@ -58,9 +58,9 @@ class Visit:
     def __init__(
         self, store: Store, judge: Judge, history: History, folders: Folders, dry_run: bool
     ) -> None:
-        self._history, self.account = history, folders.account
-        self._store, self._judge, self._folders, self._dry_run = store, judge, folders, dry_run
-        self._account, self._mover = folders.account.name, Mover(store, folders)
+        self._store, self._judge, self._history = store, judge, history
+        self._folders, self._dry_run, self._mover = folders, dry_run, Mover(store, folders)
+        self.account, self._account = folders.account, folders.account.name
         self.inbox, self.report = folders.inboxes[0], Report(self._account)
         self.report.learnt.folders = folders.described()
         summary, sees_all = self.report.learnt, not folders.has_hideouts
@@ -80,7 +80,7 @@ class Visit:
             self._settle(learn_held(self._store, self._run))
         with self._store.reading() as session, view_of(session) as view:
             if missing := view.totals.missing_classes:
-                junk = self._folders.junk[0].folder
+                junk = self._folders.junk.folder
                 self.report.hindrance = _HINDRANCES[missing[0]].format(junk=junk)
         for inbox in self._folders.inboxes:
             self._filter(inbox, run)
@@ -98,27 +98,19 @@ class Visit:
             source, inbox = map(self._folders.named, names)
             own = [each for each in moves if (each.target, each.folder) == names]
             if source:
-                self._put_back(own, source, inbox or self._folders.inboxes[0])
+                self._put_back(own, source, inbox or self.inbox)
         self._conclude(is_whole=True)
 
     def put_right(self, labels: Mapping[bytes, bool]) -> None:
         """Move these messages to where their labels belong."""
         if not self._learn(is_whole=True):
             return
-        for source in self._folders.every():
-            role = self._folders.role_of(source)
-            with self._store.writing() as session:
-                place, sightings = self._place(session, source), session.sightings
-                copies = [it for key in labels for it in sightings.of(key, self._account)]
-            for is_spam, target in ((True, self._folders.junk[0]), (False, self.inbox)):
-                misplaced = [
-                    each
-                    for each in copies
-                    if each.place == place and each.gone is None and labels[each.digest] == is_spam
-                ]
-                if misplaced and role != Role(is_spam):
-                    keys = self._mover.move(misplaced, source, target, run=0)
-                    self._note_move([each for each in misplaced if each.key in keys], target)
+        for source, role in self._folders.roles.items():
+            copies = self._copies_in(source, labels)
+            for is_spam, target in ((True, self._folders.junk), (False, self.inbox)):
+                misplaced = [each for each in copies if labels[each.digest] == is_spam]
+                if misplaced and role != Role.of_label(is_spam):
+                    self._move(misplaced, source, target, run=0)
         self._conclude(is_whole=False)
 
     def _learn(self, is_whole: bool) -> bool:
@@ -151,7 +143,7 @@ class Visit:
     def _filter(self, inbox: Mailbox, run: float) -> None:
         with self._store.writing() as session:
             sightings, moves = session.sightings, session.moves
-            new, left = split_unjudged(sightings, self._place(session, inbox))
+            new, left = split_unjudged(sightings, self._folders.place(session, inbox))
             sightings.record(*(each._replace(is_unjudged=False) for each in left))
             stuck = {each.delivery for each in moves.unfinished(self._account)}
             tried = {each.delivery for each in moves.due(self._account)}
@@ -166,9 +158,10 @@ class Visit:
             if self.report.hindrance and not result.is_scored:
                 continue
             mark = _mark(result)
-            if mark == "spam" or (mark == "suspect" and self._folders.account.unsure):
+            is_to_move = mark == "spam" or (mark == "suspect" and bool(self.account.unsure))
+            if is_to_move:
                 to_move[mark][copy] = _described(mail, result)
-            judged.append(copy._replace(mark=mark, is_unjudged=copy in to_move.get(mark, ())))
+            judged.append(copy._replace(mark=mark, is_unjudged=is_to_move))
             if not self._dry_run and copy.delivery not in tried:
                 action = f"left in {inbox.folder}"
                 self._judge.recorder(mail.data, result, account=self._account, action=action)()
@@ -176,49 +169,53 @@ class Visit:
         if judged and not self._dry_run:
             with self._store.writing() as session:
                 session.sightings.record(*judged)
-                _unlearn(session, [each for each in judged if each.mark == "spam"], "folder")
+                _unlearn(
+                    session, [it for it in judged if it.mark == "spam"], Label(False, "folder")
+                )
                 session.moves.drop_unsighted()
-        self.report.moved += self._moved(to_move["spam"], inbox, self._folders.junk[0], run)
+        self.report.moved += self._moved(to_move["spam"], inbox, self._folders.junk, run)
         self.report.unsure += self._moved(to_move["suspect"], inbox, self._folders.unsure, run)
 
     def _put_back(self, moves: list[Move], source: Mailbox, inbox: Mailbox) -> None:
-        with self._store.writing() as session:
-            place, sightings = self._place(session, source), session.sightings
-            copies = {
-                copy: move
-                for move in moves
-                for copy in sightings.of(move.digest, self._account)
-                if copy.place == place and copy.gone is None and copy.delivery == move.delivery
-                if (session.ledger.label(copy.digest) or ())[:2] != (True, "hand")
-            }
+        deliveries = {each.delivery for each in moves}
+        copies = self._copies_in(source, {each.digest for each in moves})
+        with self._store.reading() as session:
+            copies = [
+                each
+                for each in copies
+                if each.delivery in deliveries and not _is_decided_spam(session, each)
+            ]
         told = {
             copy: _described(mail, self._judge.classify(mail.data))
-            for copy, mail in _mails(list(copies), source)
+            for copy, mail in _mails(copies, source)
         }
         self.report.put_back += self._moved(told, source, inbox, run=0)
         if not self._dry_run and not self._mover.errors:
             with self._store.writing() as session:
                 session.moves.record(each._replace(run=0) for each in moves)
-                _unlearn(session, list(copies), "auto")
+                _unlearn(session, copies, Label(True, "auto"))
 
     def _moved(
         self, told: dict[Copy, Moved], source: Mailbox, target: Mailbox | None, run: float
     ) -> list[Moved]:
+        """Move copies unless this is a dry run, and return what is `told` of those that went."""
         if self._dry_run or not told or not target:
             return list(told.values())
-        keys = self._mover.move(list(told), source, target, run)
-        moved = {copy: each for copy, each in told.items() if copy.key in keys}
-        self._note_move(list(moved), target)
-        return list(moved.values())
+        return [told[each] for each in self._move(list(told), source, target, run)]
 
-    def _note_move(self, copies: list[Copy], target: Mailbox) -> None:
-        action = action_of_move(target.folder, self._folders.role_of(target) != Role.HAM)
+    def _move(self, copies: list[Copy], source: Mailbox, target: Mailbox, run: float) -> list[Copy]:
+        keys = self._mover.move(copies, source, target, run)
+        moved = [each for each in copies if each.key in keys]
+        action = action_of_move(target.folder, self._folders.roles[target] != Role.HAM)
         with suppress(StoreError):  # `history` will say what is wrong with it
-            self._history.set_action([each.digest for each in copies], self._account, action)
+            self._history.set_action([each.digest for each in moved], self._account, action)
+        return moved
 
-    def _place(self, session: Session, mailbox: Mailbox) -> int:
-        role = self._folders.role_of(mailbox)
-        return session.sightings.place(mailbox.name, role, self._account).id
+    def _copies_in(self, mailbox: Mailbox, digests: Iterable[bytes]) -> list[Copy]:
+        with self._store.writing() as session:
+            place = self._folders.place(session, mailbox)
+            copies = (it for key in digests for it in session.sightings.of(key, self._account))
+            return [each for each in copies if each.place == place and each.gone is None]
 
 
 def _mails(copies: list[Copy], mailbox: Mailbox) -> Iterator[tuple[Copy, Mail]]:
@@ -242,13 +239,12 @@ def _described(mail: Mail, result: Result) -> Moved:
     return Moved(*sender_and_subject(mail.message), result.probability)
 
 
-def _unlearn(session: Session, copies: list[Copy], origin: Origin) -> None:
-    """Take back presumptions that rested on where these lay: ham in the inbox, or spam in Junk."""
-    entries = {each.digest: session.ledger.get(each.digest) for each in copies}
-    session.remove(
-        [
-            it
-            for it in entries.values()
-            if it and it.origin == origin and it.is_spam == (origin == "auto")
-        ]
-    )
+def _is_decided_spam(session: Session, copy: Copy) -> bool:
+    entry = session.ledger.get(copy.digest)
+    return entry is not None and entry.is_spam and entry.origin == "hand"
+
+
+def _unlearn(session: Session, copies: list[Copy], presumed: Label) -> None:
+    """Take back this presumption from the copies that have it, since they lie there no longer."""
+    entries = map(session.ledger.get, {each.digest for each in copies})
+    session.remove([it for it in entries if it and Label(it.is_spam, it.origin) == presumed])

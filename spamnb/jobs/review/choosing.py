@@ -1,15 +1,16 @@
 """Which messages a person's answer would teach most about."""
 
 import time
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from spamnb.engine.classifier import Classifier, weighted_model
 from spamnb.features import Reading
+from spamnb.jobs.follow.policy import DAY_SECONDS
 from spamnb.model.fitting import Fitter
 from spamnb.model.probability import logit, normalise
 from spamnb.settings import Settings
 from spamnb.store.history import Delivery, History
+from spamnb.store.ledger import Entry
 from spamnb.store.sightings import Role
 from spamnb.store.store import Store
 from spamnb.store.views import View, view_of
@@ -46,13 +47,10 @@ def candidates(store: Store, settings: Settings, history: History) -> list[Candi
             return []
         chooser = _Chooser(view, Classifier(settings._replace(scoring="weighted")))
         digests = [key for key, each in delivered.items() if each.verdict != "ham"]
-        digests += session.ledger.in_doubt(time.time() - _DAYS * 24 * 3600)
-        found = [
-            each
-            for digest in list(dict.fromkeys(digests))[:_MOST_LOOKED_AT]
-            for each in chooser.judged(digest, delivered.get(digest))
-        ]
-    return sorted((each for each in found if each.worth >= _LEAST_WORTH), reverse=True)
+        digests += session.ledger.in_doubt(time.time() - _DAYS * DAY_SECONDS)
+        chosen = list(dict.fromkeys(digests))[:_MOST_LOOKED_AT]
+        found = [chooser.judged(digest, delivered.get(digest)) for digest in chosen]
+    return sorted((each for each in found if each and each.worth >= _LEAST_WORTH), reverse=True)
 
 
 class _Chooser:
@@ -60,40 +58,44 @@ class _Chooser:
         self._view, self._classifier = view, classifier
         self._fitter = Fitter(weighted_model(view))
 
-    def judged(self, digest: bytes, delivery: Delivery | None) -> Iterator[Candidate]:
+    def judged(self, digest: bytes, delivery: Delivery | None) -> Candidate | None:
         session = self._view.top
         entry, message_id = session.ledger.get(digest), delivery.message_id if delivery else None
         is_dismissed = session.ledger.dismissal(digest).decided is not None
         if is_dismissed or (entry and entry.origin == "hand"):
-            return
+            return None
         if entry and entry.is_doubted and not entry.is_spam:
-            yield Candidate(
+            return Candidate(
                 _DOUBTED_WORTH, digest, "taken for good mail, but like spam", message_id
             )
-            return
-        if entry:
-            words = self._view.counts_of(entry.word_ids)
-            log_odds = self._fitter.left_out_log_odds(words, entry.is_spam, entry.weight)
-        elif waiting := session.waiting.get(digest):
-            (result,) = self._classifier.classify(self._view, [Reading(set(waiting.words))])
-            log_odds = result.log_odds
-        else:
-            log_odds = logit(delivery.probability if delivery else 0.5)
         roles = session.sightings.roles(digest)
-        is_deleted = roles == {Role.TRASH}
-        log_odds += _HABIT_LOG_ODDS * (is_deleted - (Role.HAM in roles))
-        spam = normalise((min(max(log_odds, -50), 50), 0))[0]
-        is_called_spam = bool(delivery and delivery.verdict == "spam")
+        log_odds = self._log_odds(digest, entry, delivery)
+        if Role.HAM in roles:
+            log_odds -= _HABIT_LOG_ODDS
+        elif roles == {Role.TRASH}:
+            log_odds += _HABIT_LOG_ODDS
+        spam, good = normalise((min(max(log_odds, -50), 50), 0))
+        is_called_spam = delivery is not None and delivery.verdict == "spam"
+        is_learnt_as_spam = entry is not None and entry.is_spam
         if (
             Role.SPAM in roles
             or (is_called_spam and not roles)
-            or (entry and not delivery and entry.is_spam)
+            or (is_learnt_as_spam and not delivery)
         ):
-            worth = _JUNK_WORTH if is_called_spam else 1
-            yield Candidate(
-                min(1, worth * (1 - spam)), digest, "in Junk, but may be good", message_id
-            )
-        elif delivery:
-            # Deleted mail that has no label by now will never get one.
-            is_presumed_spam = entry.is_spam if entry else Role.UNSURE in roles
-            yield Candidate(1 - spam if is_presumed_spam else spam, digest, "Unsure", message_id)
+            worth = min(1, _JUNK_WORTH * good) if is_called_spam else good
+            return Candidate(worth, digest, "in Junk, but may be good", message_id)
+        if not delivery:
+            return None
+        # Deleted mail that has no label by now will never get one.
+        is_presumed_spam = entry.is_spam if entry else Role.UNSURE in roles
+        return Candidate(good if is_presumed_spam else spam, digest, "Unsure", message_id)
+
+    def _log_odds(self, digest: bytes, entry: Entry | None, delivery: Delivery | None) -> float:
+        """By the message's words, without its own label, or else as it was delivered."""
+        if entry:
+            words = self._view.counts_of(entry.word_ids)
+            return self._fitter.left_out_log_odds(words, entry.is_spam, entry.weight)
+        if waiting := self._view.top.waiting.get(digest):
+            (result,) = self._classifier.classify(self._view, [Reading(set(waiting.words))])
+            return result.log_odds
+        return logit(delivery.probability) if delivery else 0

@@ -55,7 +55,8 @@ def _wanted_in(
     source: Source, keys: set[bytes], wanted: frozenset[bytes]
 ) -> Iterator[tuple[bytes, bytes]]:
     def pick(mails: list[Mail]) -> list[dict[bytes, bytes]]:
-        return [dict.fromkeys(wanted & {digest(original(it.message))}, it.data) for it in mails]
+        digests = ((digest(original(each.message)), each.data) for each in mails)
+        return [{key: data} if key in wanted else {} for key, data in digests]
 
     for _, picked in map_mail(source.read(keys), pick, job_in_workers="none"):
         if isinstance(picked, dict):

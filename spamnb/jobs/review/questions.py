@@ -1,5 +1,6 @@
 """Questions for a person, each with what it takes to answer."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -58,9 +59,9 @@ def questions(
 def _reason(parts: Explanation) -> str:
     if parts.result.reason or not parts.words:
         return parts.result.reason or "none of its words is known"
-    sums: dict[str, float] = {}
+    sums: dict[str, float] = defaultdict(float)
     for each in parts.words:
-        sums[group_of(each.word)] = sums.get(group_of(each.word), 0) + each.log_odds
+        sums[group_of(each.word)] += each.log_odds
     group = max(sums, key=lambda name: abs(sums[name]))
     telling = [
         each.word.rpartition(":")[2]

@@ -43,7 +43,8 @@ class Reviewer:
                 for question, label in labelled
                 if question.account == account.name
             }
-            errors += self._imap.put_right(account, labels) if labels else []
+            if labels:
+                errors += self._imap.put_right(account, labels)
         return errors
 
     def message(self, entry_id: str) -> bytes:

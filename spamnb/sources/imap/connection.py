@@ -55,7 +55,8 @@ def _secured(account: Account) -> Client:
     if account.ca_file:  # one made with plain `openssl req -x509` lacks what public ones must have
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     port = account.port or (_STARTTLS_PORT if account.starttls else _TLS_PORT)
-    if not (port == _STARTTLS_PORT if account.starttls is None else account.starttls):
+    starttls = port == _STARTTLS_PORT if account.starttls is None else account.starttls
+    if not starttls:
         try:
             return Client(account.host, port, context)
         except ssl.SSLError as error:

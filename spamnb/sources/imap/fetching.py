@@ -40,10 +40,8 @@ class Fetcher:
                 item = "BODY.PEEK" + ("[HEADER]" if only_headers else part)
                 bodies = self.facts([uid for uid in batch if uid in facts], [item])
                 for uid in batch:
-                    yield (
-                        uid,
-                        self._mail(f"{title}: {uid}", facts.get(uid, {}) | bodies.pop(uid, {})),
-                    )
+                    known = facts.get(uid, {}) | bodies.pop(uid, {})
+                    yield uid, self._mail(f"{title}: {uid}", known)
 
     def facts(self, uids: Sequence[int], items: list[str]) -> dict[int, dict[bytes, Any]]:
         """Fetch these items for each message that the server will give.
@@ -55,11 +53,8 @@ class Fetcher:
         except Refused as error:
             self._refusals += 1
             # BAD is about the request, or as at Microsoft 365, about too many of them.
-            if (
-                isinstance(error, Dropped)
-                or self._client.was_bad
-                or self._refusals > _MOST_REFUSALS
-            ):
+            is_general = isinstance(error, Dropped) or self._client.was_bad
+            if is_general or self._refusals > _MOST_REFUSALS:
                 raise
         if len(uids) == 1:
             return {}

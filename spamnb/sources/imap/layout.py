@@ -1,6 +1,6 @@
 """Which of an account's folders is for what."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -76,36 +76,38 @@ def layout_of(outline: Outline, account: Account) -> Layout:
     """
     folders, prefixes = outline.folders, (outline.own_prefixes, outline.foreign_prefixes)
     own = [it for it in folders if it.name.upper() != INBOX and _is_own(it.name, *prefixes)]
-    given = (account.junk, account.sent, account.trash, account.inboxes, account.archives or ())
-    named = {_named(folders, name) for names in given for name in names}
+
+    def found(names: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(_named(folders, name) for name in names))
+
+    named = found([*account.junk, *account.sent, *account.trash, *account.inboxes])
+    named += found(account.archives or ())
     unnamed = [each for each in own if each.name not in named]
 
-    def having(role: Role, names: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys([*(_named(folders, it) for it in names), *_of(unnamed, role)]))
+    def having(role: Role, names: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(found(names) + _of(unnamed, role)))
 
     junk = having("junk", account.junk)
     if not junk or INBOX in map(str.upper, junk):
         raise NoJunkError('found no Junk folder; make one, or name it with junk = "..."')
-    junk[1:] = [it for it in junk[1:] if it in account.junk or not it.lower().endswith(_MAYBE_JUNK)]
+    doubtful = [it for it in junk if it not in account.junk and it.lower().endswith(_MAYBE_JUNK)]
+    junk = [name for name in junk if name == junk[0] or name not in doubtful]
     junk += [each.name for each in unnamed if _is_for_reporting(each) and each.name not in junk]
     sent, trash = having("sent", account.sent), having("trash", account.trash)
     unsure, to_create = _unsure(own if account.unsure else unnamed, account.unsure, outline)
-    taken = [*junk, *sent, *trash, *having("drafts", ()), *filter(None, [unsure])]
-    inboxes = [INBOX, *dict.fromkeys(_named(folders, name) for name in account.inboxes)]
-    inboxes[1:] = [name for name in inboxes[1:] if name.upper() != INBOX]
-    for name in (*inboxes, *filter(None, [unsure])):
+    unsures = [unsure] if unsure else []
+    taken = [*junk, *sent, *trash, *having("drafts", ()), *unsures]
+    inboxes = [INBOX, *(name for name in found(account.inboxes) if name.upper() != INBOX)]
+    for name in (*inboxes, *unsures):
         if taken.count(name) + inboxes.count(name) > 1:
             raise MailboxError(f"{name!r} has another use, so it can't be filtered or hold Unsure")
     all_mail = None
     if outline.is_gmail:  # every label is a folder, and All Mail has them all
         all_mail = next((each.name for each in own if "\\all" in each.uses), None)
-    if account.archives is not None:
-        archives = list(dict.fromkeys(_named(folders, name) for name in account.archives))
-    else:
-        archives = [all_mail] if all_mail else _other_mail(own, taken)
+    homes = [all_mail] if all_mail else _other_mail(own, taken)
+    archives = homes if account.archives is None else found(account.archives)
     spoken_for = {*inboxes, *junk, unsure}
     archives = [name for name in archives if name not in spoken_for and name.upper() != INBOX]
-    homes = [all_mail] if all_mail else _other_mail(own, taken)
     homes += (each.name for each in own if role_of_folder(each.name) == "not junk")
     has_hideouts = not {*inboxes, *archives, *taken}.issuperset(homes)
     return Layout(inboxes, junk, sent, trash, archives, unsure, to_create, all_mail, has_hideouts)
@@ -129,13 +131,14 @@ def _of(folders: list[Folder], role: Role) -> list[str]:
     named = []
     for each in folders:
         parent, _, leaf = each.name.rpartition(each.delimiter)
-        if role_of_name(leaf) == role and parent.lower() in _PARENTS_OF_SPECIAL_FOLDERS:
-            named += [] if is_for_reporting(leaf) else [each.name]
-    return [
-        name
-        for names in (marked, named)
-        for name in sorted(names, key=lambda it: (not it.lower().endswith((role, "spam")), it))
-    ]
+        is_special = parent.lower() in _PARENTS_OF_SPECIAL_FOLDERS and not is_for_reporting(leaf)
+        if is_special and role_of_name(leaf) == role:
+            named.append(each.name)
+
+    def english_first(name: str) -> tuple[bool, str]:
+        return not name.lower().endswith((role, "spam")), name
+
+    return sorted(marked, key=english_first) + sorted(named, key=english_first)
 
 
 def _is_for_reporting(folder: Folder) -> bool:

@@ -5,7 +5,7 @@ import math
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from spamnb.account import Account
 from spamnb.batches import batched
@@ -72,7 +72,8 @@ class Mailbox:
         self.state, self._backlog_to = _State(), math.inf
         self.kept: dict[bytes, Mail] = {}
         self._room = _KEPT_BYTES if keeps else 0
-        self.opened: dict[bytes, Any] = {}
+        # As the server said when the folder was last opened.
+        self.validity, self.size, self.allows_keywords, self._next_uid = 0, 0, False, 1
 
     def listing(self, cursor: bytes) -> Listing:
         before = _parsed(cursor)
@@ -128,20 +129,22 @@ class Mailbox:
             if facts.get(b"INTERNALDATE")
         }
 
-    def open(self, *, writable: bool = False) -> dict[bytes, Any]:
+    def open(self, *, writable: bool = False) -> None:
         self.client.open_folder = self.folder
-        self.opened = dict(self.client.select_folder(self.folder, readonly=not writable))
-        return self.opened
+        said = self.client.select_folder(self.folder, readonly=not writable)
+        self.validity, self.size = said.get(b"UIDVALIDITY", 0), said.get(b"EXISTS", 0)
+        self.allows_keywords = b"\\*" in said.get(b"PERMANENTFLAGS", ())
+        self._next_uid = said.get(b"UIDNEXT", 1)  # Courier doesn't say
 
-    def reopen(self, *, writable: bool = False) -> dict[bytes, Any]:
-        """Open the folder, and make sure that the UIDs of the last listing still mean the same."""
-        if self.open(writable=writable).get(b"UIDVALIDITY", 0) != self.state.validity:
+    def reopen(self, *, writable: bool = False, validity: int | None = None) -> None:
+        """Open the folder, and make sure that it has this `validity`, or the last listing's."""
+        self.open(writable=writable)
+        if self.validity != (self.state.validity if validity is None else validity):
             raise Dropped(f"{self.folder} was renumbered just now; the next run will catch up")
-        return self.opened
 
     def flags_from(self, first_uid: int) -> dict[int, Flags]:
         """The open folder's flags from this UID up, without what is marked as deleted."""
-        found = self.client.flags(f"{max(first_uid, 1)}:*") if self.opened.get(b"EXISTS") else {}
+        found = self.client.flags(f"{max(first_uid, 1)}:*") if self.size else {}
         # A range that starts past the end still matches the last message.
         flags = {uid: _flags(found[uid]) for uid in sorted(found) if uid >= first_uid}
         return {uid: each for uid, each in flags.items() if not each.deleted}
@@ -159,20 +162,18 @@ class Mailbox:
         newest, status = self._server.account.newest, self._status()
         if status and (status, newest) == (before.status, before.newest):
             return before
-        opened = self.open()
-        validity, exists = opened.get(b"UIDVALIDITY", 0), opened.get(b"EXISTS", 0)
-        is_same = validity == before.validity
+        self.open()
+        is_same = self.validity == before.validity
         floor = before.floor
         if not is_same or newest != before.newest:
-            first = self.client.uid_at(exists - newest + 1) if 0 < newest < exists else 1
+            first = self.client.uid_at(self.size - newest + 1) if 0 < newest < self.size else 1
             floor = min(first, floor) if is_same else first
         flags = self.flags_from(floor)
-        # Courier gives no UIDNEXT here.
-        top = max(opened.get(b"UIDNEXT", 1) - 1, before.top * is_same, *flags)
+        top = max(self._next_uid - 1, before.top if is_same else 0, *flags)
         if self._hidden_labels is not None:
             flags = {uid: flags[uid] for uid in self._archived(list(flags))}
         packed = [each.packed() for each in flags.values()]
-        return _State(status, validity, top, newest, floor, list(flags), packed)
+        return _State(status, self.validity, top, newest, floor, list(flags), packed)
 
     def _archived(self, uids: list[int]) -> Iterator[int]:
         hidden = _NOT_ARCHIVED.union(map(self.client.spelling, self._hidden_labels or ()))
@@ -193,6 +194,11 @@ class Mailbox:
 
 def joined_key(validity: int, uid: int) -> bytes:
     return b"%d:%d" % (validity, uid)
+
+
+def is_key(key: bytes) -> bool:
+    """Whether a sighting's key is one that `split_key` takes. An upgraded store has others."""
+    return key[:1].isdigit()
 
 
 def split_key(key: bytes) -> tuple[int, int]:

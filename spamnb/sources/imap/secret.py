@@ -2,8 +2,8 @@
 
 import os
 import select
-import subprocess
 import time
+from subprocess import DEVNULL, PIPE, Popen
 
 from spamnb.account import KEYRING_SERVICE, Account
 from spamnb.errors import MailboxError
@@ -18,8 +18,7 @@ def secret_of(account: Account) -> str:
         return _from_keyring(account)
     key = "token_command" if account.token_command else "password_command"
     # What a failing command prints may hold the secret.
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(getattr(account, key), shell=True, **pipes) as process:  # type: ignore[call-overload]
+    with Popen(getattr(account, key), shell=True, stdout=PIPE, stderr=DEVNULL) as process:
         if (output := _output(process)) is None:
             process.kill()
             raise MailboxError(f"{key} gave no answer in {_COMMAND_SECONDS} s")
@@ -45,7 +44,7 @@ def _from_keyring(account: Account) -> str:
     return secret
 
 
-def _output(process: "subprocess.Popen[bytes]") -> bytes | None:
+def _output(process: Popen[bytes]) -> bytes | None:
     """What the command prints.
 
     It is read up to the command's end, not the pipe's: an agent that it starts may keep that open.
