@@ -13,7 +13,6 @@ import click
 
 from spamnb import log
 from spamnb.cli.options import PATH, open_filter, scoring_options, store_options
-from spamnb.jobs.history import DAY_SECONDS
 from spamnb.servers import systemd
 from spamnb.servers.milter import Milter
 from spamnb.servers.people import People
@@ -25,6 +24,7 @@ from spamnb.servers.sockets import Listener, tcp_listeners, unix_listener
 from spamnb.servers.spamd import Spamd
 from spamnb.servers.tally import Tally
 from spamnb.servers.workers import supervise
+from spamnb.units import DAY_SECONDS
 
 _PORT = click.IntRange(0, 65535)
 

@@ -11,7 +11,7 @@ import click
 
 from spamnb.cli.options import PATH, open_filter, store_options
 from spamnb.errors import StoreError, printable
-from spamnb.jobs.history import DAY_SECONDS
+from spamnb.units import DAY_SECONDS
 
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": DAY_SECONDS, "w": 7 * DAY_SECONDS}
 

@@ -11,7 +11,6 @@ from spamnb.store.store import Store
 
 _MOVED, _PUT_BACK = "moved to ", "put back in "
 VERDICTS = ("spam", "ham", "unsure")
-DAY_SECONDS = 24 * 3600
 
 
 class Delivered(NamedTuple):

@@ -6,13 +6,13 @@ from collections import Counter
 
 from spamnb.engine.weighing import fit_pending
 from spamnb.errors import SettingsError
-from spamnb.jobs.follow.policy import DAY_SECONDS
 from spamnb.jobs.labelled import batches
 from spamnb.jobs.train import dismiss
 from spamnb.jobs.upkeep import each_store, raise_any
 from spamnb.settings import Settings
 from spamnb.store.copying import compact
 from spamnb.store.store import Store
+from spamnb.units import DAY_SECONDS
 
 
 def prune(store: Store, settings: Settings, dry_run: bool) -> dict[str, int]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TextIO
 
 from spamnb.jobs import advice
 from spamnb.jobs.advice import Habit
-from spamnb.jobs.history import DAY_SECONDS, Delivered, delivered
+from spamnb.jobs.history import Delivered, delivered
 from spamnb.jobs.status_report import report
 from spamnb.jobs.tallies import Person, Week
 from spamnb.settings import Settings
@@ -17,6 +17,7 @@ from spamnb.store.history import History
 from spamnb.store.session import Session
 from spamnb.store.store import Store
 from spamnb.store.views import View, view_of
+from spamnb.units import DAY_SECONDS
 
 _STOPPED_DAYS, _STALE_DAYS, _RECENT_DAYS = 2, 60, 14
 _DOUBTFUL_LISTED = 20

@@ -15,8 +15,8 @@ from spamnb import forks
 from spamnb.errors import StoreError
 from spamnb.private import make_folders
 from spamnb.store import files
+from spamnb.units import DAY_SECONDS
 
-_DAY_SECONDS = 24 * 3600
 # A delivery gives up its entry rather than wait longer.
 _DELIVERY_WAIT_SECONDS, _WAIT_SECONDS = 0.1, 10
 # More than one, so that deliveries alone work off any backlog.
@@ -164,7 +164,7 @@ class History:
             self._recorder = None
 
     def _start(self, days: float | None = None) -> float:
-        return time.time() - min(self._days, self._days if days is None else days) * _DAY_SECONDS
+        return time.time() - min(self._days, self._days if days is None else days) * DAY_SECONDS
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection | None]:

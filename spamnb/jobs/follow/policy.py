@@ -7,8 +7,8 @@ from spamnb.engine.labels import Label
 from spamnb.jobs.follow.events import Event
 from spamnb.sources.flags import Flags
 from spamnb.store.sightings import Copy, Role
+from spamnb.units import DAY_SECONDS
 
-DAY_SECONDS = 24 * 3600
 # Time to notice a missed spam: in mail that has been read and looks good, and in any other.
 _READ_HAM_WAIT, _HAM_WAIT = 2 * DAY_SECONDS, 14 * DAY_SECONDS
 _RESCUE_WAIT = 7 * DAY_SECONDS

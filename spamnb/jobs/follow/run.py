@@ -7,13 +7,14 @@ from itertools import chain
 
 from spamnb.jobs.follow.labelling import Labelling, Run
 from spamnb.jobs.follow.looks import Followed, Look
-from spamnb.jobs.follow.policy import DAY_SECONDS, MEMORY_SECONDS
+from spamnb.jobs.follow.policy import MEMORY_SECONDS
 from spamnb.jobs.labelled import Prepared, batches, prepare
 from spamnb.sources.folders import Postponed, Skipped
 from spamnb.sources.pipeline import map_mail
 from spamnb.store.session import Session
 from spamnb.store.sightings import Role
 from spamnb.store.store import Store
+from spamnb.units import DAY_SECONDS
 
 # Another account may be about to run after the same long pause, so what it has seen is kept longer.
 _OTHER_ACCOUNTS_GRACE_SECONDS = 365 * DAY_SECONDS

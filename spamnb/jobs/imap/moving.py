@@ -39,7 +39,8 @@ class Mover:
         """Move copies, and return the keys of those moved. `run` is 0 where a person has asked."""
         by_uid = {split_key(each.key)[1]: each for each in copies}
         state: State = "moving" if self._client.has_capability("MOVE") else "copying"
-        top, moved = target.key(target.state.top), set()
+        route = (target.key(target.state.top), source.folder, target.folder)
+        moved = set()
         for uids in batched(sorted(by_uid), _UIDS_PER_MOVE):
             source.reopen(writable=True)
             flags = source.flags_from(uids[0])  # somebody may have dealt with one meanwhile
@@ -47,8 +48,7 @@ class Mover:
             for uid in uids:
                 if uid in flags and (not run or not flags[uid].is_wanted):
                     copy = by_uid[uid]
-                    where = (copy.key, top, source.folder, target.folder)
-                    moves[uid] = Move(self._account, *copy.delivery, state, *where, run)
+                    moves[uid] = Move(self._account, *copy.delivery, state, copy.key, *route, run)
             if moves:
                 moved |= self._send(moves, state, source, target)
         return moved

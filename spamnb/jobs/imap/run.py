@@ -13,7 +13,6 @@ from spamnb.account import Account
 from spamnb.errors import MailboxError, StoreError, describe
 from spamnb.jobs.advice import Habit
 from spamnb.jobs.digest import digest
-from spamnb.jobs.follow.policy import DAY_SECONDS
 from spamnb.jobs.history import delivered
 from spamnb.jobs.imap.finding import find_on_server
 from spamnb.jobs.imap.folders import Folders
@@ -30,6 +29,7 @@ from spamnb.sources.imap.secret import secret_of
 from spamnb.store.accounts import Standing
 from spamnb.store.history import History
 from spamnb.store.store import Store
+from spamnb.units import DAY_SECONDS
 
 _TURN_SECONDS, _TURN_POLL_SECONDS = 30, 0.05
 # An account that takes longer goes on beside the next.

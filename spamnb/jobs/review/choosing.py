@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from spamnb.engine.classifier import Classifier, weighted_model
 from spamnb.features import Reading
-from spamnb.jobs.follow.policy import DAY_SECONDS
 from spamnb.model.fitting import Fitter
 from spamnb.model.probability import logit, normalise
 from spamnb.settings import Settings
@@ -14,6 +13,7 @@ from spamnb.store.ledger import Entry
 from spamnb.store.sightings import Role
 from spamnb.store.store import Store
 from spamnb.store.views import View, view_of
+from spamnb.units import DAY_SECONDS
 
 _DAYS = 30
 _MOST_LOOKED_AT = 2000
