@@ -52,11 +52,16 @@ def _spellings(entry: Any, _: object) -> list[str] | None:
     for whole_domain in ("*@", "@", "*.", "."):
         text = text.removeprefix(whole_domain)
     mailbox, _, domain = text.rpartition("@")
-    if not domain.replace(".", "").replace("-", "").isalnum() or set(mailbox) & set(" <>,*?"):
+    if not domain.replace(".", "").replace("-", "").isalnum():
+        return None
+    if not mailbox.isprintable() or set(mailbox) & set(" <>,*?"):
         return None
     if domain.isascii():
         return [text]
-    return [text, text.removesuffix(domain) + domain.encode("idna").decode()]
+    try:
+        return [text, text.removesuffix(domain) + domain.encode("idna").decode()]
+    except UnicodeError:
+        return None
 
 
 def _senders(given: Any, folder: str | None) -> tuple[str, ...] | None:

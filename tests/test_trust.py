@@ -76,7 +76,10 @@ def test_every_interface_gives_the_reason(trained, tmp_path):
 
 @pytest.mark.parametrize(
     "entry",
-    ["", "a b", "A <a@example.org>", "a@", 7, "a*@a.org", "*a@a.org", "*@*a.org", "?@a.org"],
+    [
+        *("", "a b", "A <a@example.org>", "a@", 7, "a*@a.org", "*a@a.org", "*@*a.org", "?@a.org"),
+        *("a\tb@a.org", "a\nb@a.org", "a\xa0b@a.org", "a\udcff@a.org", "é..org"),
+    ],
 )
 def test_a_bad_entry_is_named(db, entry):
     with pytest.raises(SettingsError, match="allow must be addresses"):
