@@ -544,6 +544,28 @@ def test_rebuild_uses_the_current_tokenizer_and_keeps_the_rest(follow, spamnb, j
     assert {(each.word, each.spam) for each in words} == {("fresh", 1), ("onlyspam0", 1)}
 
 
+def test_mail_learnt_and_forgotten_during_a_rebuild_stays_out(follow, spamnb, junk, monkeypatch):
+    maildir(junk, [SPAM])
+    refit = retraining.refit
+
+    def while_others_work(draft):
+        spamnb.learn(SPAM, "spam"), spamnb.forget(SPAM)
+        refit(draft)
+
+    monkeypatch.setattr(retraining, "refit", while_others_work)
+    assert follow(rebuild=True) == (0, 0)
+    assert spamnb.train(spam=junk).new == 0
+
+
+def test_pruned_mail_forgotten_during_a_rebuild_leaves_no_sender(follow, spamnb, db, monkeypatch):
+    spamnb.learn(SPAM, "spam")
+    spamnb.prune(keep=0, floor=0)
+    assert sql(db, "SELECT sender FROM remembered")
+    monkeypatch.setattr(retraining, "refit", lambda _: spamnb.forget(SPAM))
+    follow(rebuild=True)
+    assert not sql(db, "SELECT sender FROM remembered")
+
+
 def test_pruned_mail_is_not_learnt_again(db, junk):
     maildir(junk, messages("spam", 5))
     with Filter(prune_keep=2, prune_floor=0) as spamnb:

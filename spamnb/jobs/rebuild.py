@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from spamnb.engine import learner, weighing
 from spamnb.store.copying import draft_store, replacing
@@ -17,28 +18,33 @@ def rebuilding(store: Store) -> Iterator[Store]:
             before = _decisions(session)
         yield draft
         with replacing(store, draft), store.snapshot() as live, draft.writing() as session:
-            now = _decisions(live)
-            differing = {digest for digest, _ in before.items() ^ now.items()}
-            session.remove(list(filter(None, map(session.ledger.get, differing))))
-            lessons = []
-            for digest in differing:
-                if entry := live.ledger.get(digest):
-                    words = live.words.texts(entry.word_ids).values()
-                    lessons.append(learner.lesson_from(entry, words))
-                else:
-                    dismissal = live.ledger.dismissal(digest)
-                    session.ledger.dismiss(
-                        digest, dismissal._replace(decided=dismissal.decided or 0)
-                    )
-            session.correspondents.add(live.correspondents)
-            for sender in {*live.listed, *session.listed}:
-                session.set_listed([sender], live.listed.get(sender))
-            for label in live.senders.remembered():
-                if label.digest in differing:
-                    session.senders.remember(label)
-            learner.add(session, lessons)
-            weighing.fit(session, [lesson.digest for lesson in lessons])
+            changed = {digest for digest, *_ in before ^ _decisions(live)}
+            _carry_over(changed, live, session)
 
 
-def _decisions(session: Session) -> dict[bytes, tuple[bool, float]]:
-    return {digest: (is_spam, decided) for digest, is_spam, decided in session.ledger.labels()}
+def _decisions(session: Session) -> set[tuple[Any, ...]]:
+    """A row for each label and dismissal. Each starts with its message's digest."""
+    ledger = session.ledger
+    return {*ledger.labels(), *ledger.dismissals(), *session.senders.remembered()}
+
+
+def _carry_over(digests: set[bytes], live: Session, draft: Session) -> None:
+    """Make the draft agree with the live store on these messages, and on addresses."""
+    draft.remove([entry for digest in digests if (entry := draft.ledger.get(digest))])
+    lessons = []
+    for digest in digests:
+        draft.senders.forget(digest, None)
+        if entry := live.ledger.get(digest):
+            words = live.words.texts(entry.word_ids).values()
+            lessons.append(learner.lesson_from(entry, words))
+        else:
+            dismissal = live.ledger.dismissal(digest)
+            draft.ledger.dismiss(digest, dismissal._replace(decided=dismissal.decided or 0))
+    for label in live.senders.remembered():
+        if label.digest in digests:
+            draft.senders.remember(label)
+    draft.correspondents.add(live.correspondents)
+    for sender in {*live.listed, *draft.listed}:
+        draft.set_listed([sender], live.listed.get(sender))
+    learner.add(draft, lessons)
+    weighing.fit(draft, [lesson.digest for lesson in lessons])
