@@ -245,6 +245,12 @@ def test_a_symlink_loop_is_walked_once(spamnb, tmp_path):
     assert (summary.new, summary.known) == (1, 0)
 
 
+def test_a_folder_beside_a_link_to_it_is_walked_once(spamnb, tmp_path):
+    write(tmp_path / "tree" / "a" / "1.eml", HAM)
+    os.symlink("a", tmp_path / "tree" / "b")
+    assert len(list(spamnb.classify_paths(tmp_path / "tree"))) == 1
+
+
 def test_workers_keep_order_and_scores(trained, tmp_path):
     mails = [message(label, seed) for seed in range(100, 700) for label in ("spam", "ham")]
     expected = [trained.classify(mail).log_odds for mail in mails]

@@ -76,6 +76,8 @@ def walk(
     while waiting:
         folder = waiting.pop()
         real = os.path.realpath(folder)
+        if real in visited and folder != top:  # it was waiting under two names
+            continue
         visited.add(real)
         try:
             found, children = _list(folder, real)
