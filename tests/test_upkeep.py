@@ -75,6 +75,14 @@ def test_export_and_import_keep_every_score(trained, tmp_path, ending):
     run("check", *other)
 
 
+@pytest.mark.parametrize("command", [("allow", "example.org"), ("train", "--sent", "-")])
+def test_import_keeps_a_store_that_knows_only_people(db, command):
+    run(*command, input=HAM)
+    before = run("export").stdout
+    assert b"--replace" in run("import", input=b"spamnb-export 3\nend 0\n", status=3).stderr
+    assert run("export").stdout == before
+
+
 def test_import_replaces_only_on_request_and_only_whole(trained):
     text = run("export").stdout
     trained.learn(SPAM, "spam")

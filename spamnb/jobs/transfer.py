@@ -90,7 +90,8 @@ def import_model(store: Store, source: TextIO, replace: bool) -> None:
 
 def _refuse_to_overwrite(store: Store, replace: bool) -> None:
     with store.reading() as session:
-        if not replace and session.totals.messages:
+        has_learnt = session.totals.messages or session.listed or len(session.correspondents)
+        if has_learnt and not replace:
             raise StoreError(f"{store.path}: already holds a model; give --replace to overwrite it")
 
 
