@@ -77,6 +77,12 @@ def test_outputs_never_overwrite_mail_or_a_store(trained, db, tmp_path):
         assert precious.read_bytes() == before
 
 
+def test_a_report_never_overwrites_a_store_whose_path_starts_with_dev(trained, db):
+    before = db.read_bytes()
+    run("status", "--report", f"/dev/..{db}", status=3)
+    assert db.read_bytes() == before
+
+
 def test_copies_in_folders_count_once_but_lines_of_an_index_each_count(spamnb, index, tmp_path):
     spam, ham = (maildir(tmp_path / label, [message(label, 0)] * 3) for label in ("spam", "ham"))
     write(spam / "cur" / "both", message("ham", 0))

@@ -18,7 +18,7 @@ def echo_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 
 def refuse_to_overwrite(output: str, inputs: list[str]) -> None:
     target = Path(output).resolve()
-    if not target.is_file() or output.startswith("/dev/"):
+    if not target.is_file() or output.startswith(("/dev/std", "/dev/fd/")):
         return
     with open(target, "rb") as file:
         head = file.read(4096)
