@@ -99,9 +99,9 @@ class NaiveBayes:
             is_number = isinstance(value, Real | Decimal) and not isinstance(value, bool)
             if is_number and name in self.bins:
                 value, is_number = bisect_right(self.bins[name], value), False
-            elif name in self.bins or value.__hash__ is None:
+            elif name in self.bins or not _is_hashable(value):
                 raise ValueError(f"column {name!r} can't take {value!r}")
-            elif is_number and abs(float(value)) > _LARGEST_NUMBER:
+            elif is_number and _is_too_large(value):
                 raise ValueError(f"column {name!r}: {value!r} is too large")
             if name not in columns:
                 bins = len(self.bins[name]) + 1 if name in self.bins else 0
@@ -110,6 +110,21 @@ class NaiveBayes:
                 raise ValueError(f"column {name!r} mixes numbers and categories, at {value!r}")
             cells[name] = float(value) if is_number else value
         return cells
+
+
+def _is_hashable(value: object) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
+
+
+def _is_too_large(number: Any) -> bool:
+    try:
+        return abs(float(number)) > _LARGEST_NUMBER
+    except OverflowError:
+        return True
 
 
 class _Categorical:

@@ -109,6 +109,8 @@ def test_other_kinds_of_value(number):
         (lambda: NaiveBayes().fit([{}], []), "1 rows but 0 labels"),
         (lambda: NaiveBayes().fit([{"a": 1}, {"a": "x"}], "ab"), "mixes"),
         (lambda: NaiveBayes().fit([{"a": math.inf}], "a"), "too large"),
+        (lambda: NaiveBayes().fit([{"a": 10**400}], "a"), "too large"),
+        (lambda: NaiveBayes().fit([{"a": (1, [])}], "a"), "can't take"),
         (
             lambda: (
                 NaiveBayes(0)
