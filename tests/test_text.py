@@ -207,3 +207,9 @@ def test_accents_count_however_they_are_composed(spamnb):
     composed, apart = Text("caf\xe9 cr\xe8me"), Text("cafe\u0301 cre\u0300me")
     assert spamnb.tokens(composed) == spamnb.tokens(apart)
     assert [spamnb.learn(each, "ham") for each in (composed, apart)] == ["new", "known"]
+
+
+def test_a_text_named_under_both_labels_is_ham(spamnb, tmp_path):
+    ham, spam = write(tmp_path / "a", b"see you soon"), write(tmp_path / "b", b"see you\nsoon")
+    said = run("train", "--text", "--spam", spam, "--ham", ham).stdout
+    assert counts(spamnb) == (0, 1) and b"under both labels" in said

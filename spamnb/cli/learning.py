@@ -12,6 +12,7 @@ import click
 from spamnb.cli.options import PATH, folder_options, open_filter, store_options, warn_of
 from spamnb.cli.process import EXIT_ERROR
 from spamnb.cli.texts import Input, label_options, text_and_table_options, text_options
+from spamnb.engine.inputs import digest_of
 from spamnb.errors import MailboxError, printable
 from spamnb.filter import Filter
 from spamnb.jobs.summary import Summary
@@ -85,7 +86,7 @@ def train_command(
     elif given.tables:
         summary = spamnb.train_table(*given.tables, force=force)
     elif given.is_text:
-        summary = _learn_texts(spamnb, given, {"ham": ham, "spam": spam}, force)
+        summary = _learn_texts(spamnb, given, spam, ham, force)
     else:
         with progress_bar(not quiet and STDIN not in spam + ham) as progress:
             summary = spamnb.train(spam, ham, progress, sent=sent, attached=attached, force=force)
@@ -175,17 +176,25 @@ def forget_command(paths: tuple[str, ...], attached: bool, **options: Any) -> in
 
 
 def _learn_texts(
-    spamnb: Filter, given: Input, paths: dict[str, tuple[str, ...]], force: bool
+    spamnb: Filter, given: Input, spam: tuple[str, ...], ham: tuple[str, ...], force: bool
 ) -> Summary:
     """Learn plain texts. As with mail, a few that are named one by one are corrections."""
-    if not (named := paths["ham"] + paths["spam"]):
+    if not (paths := spam + ham):
         raise click.UsageError("--text needs --spam or --ham")
-    texts = ((text, label) for label in paths for _, text in given.texts(paths[label]))
-    if len(named) > HAND_PATHS or any(map(os.path.isdir, named)):
-        return spamnb.learn_texts(texts, force=force)
+    texts = (
+        (path, text, label)
+        for label, named in (("ham", ham), ("spam", spam))
+        for path, text in given.texts(named)
+    )
+    if len(paths) > HAND_PATHS or any(map(os.path.isdir, paths)):
+        return spamnb.learn_texts(((text, label) for _, text, label in texts), force=force)
     summary = Summary()
-    for text, label in list(texts):
-        summary.record(label == "spam", spamnb.learn(text, label))
+    first_labels: dict[bytes, str] = {}
+    for path, text, label in list(texts):  # nothing is learnt unless all can be read
+        if first_labels.setdefault(digest_of(text), label) == label:
+            summary.record(label == "spam", spamnb.learn(text, label))
+        else:
+            summary.conflicts.append(path)
     return summary
 
 
