@@ -537,9 +537,10 @@ def test_rebuild_uses_the_current_tokenizer_and_keeps_the_rest(follow, spamnb, j
         run("train", "--ham", "-", input=HAM), run("forget", input=message("spam", 1))
         refit(draft)
 
-    monkeypatch.setattr("spamnb.features._reading", lambda *_: Reading({"fresh"}))
-    monkeypatch.setattr(retraining, "refit", while_others_work)
-    assert follow(rebuild=True) == (2, 1)
+    with monkeypatch.context() as patch:
+        patch.setattr("spamnb.features._reading", lambda *_: Reading({"fresh"}))
+        patch.setattr(retraining, "refit", while_others_work)
+        assert follow(rebuild=True) == (2, 1)
     words = spamnb.explain("fresh onlyspam0 onlyspam2").words
     assert {(each.word, each.spam) for each in words} == {("fresh", 1), ("onlyspam0", 1)}
 
