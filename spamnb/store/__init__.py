@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from spamnb.lazy import submodules
 
 if TYPE_CHECKING:
-    from spamnb.store import accounts, bulk, copying, moves, sightings, spelling, waiting
+    from spamnb.store import accounts, bulk, moves, sightings, spelling, waiting
 else:
     __getattr__ = submodules(__name__)
 
-__all__ = ["accounts", "bulk", "copying", "moves", "sightings", "spelling", "waiting"]
+__all__ = ["accounts", "bulk", "moves", "sightings", "spelling", "waiting"]

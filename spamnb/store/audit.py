@@ -2,9 +2,8 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sqlite_utils import Database
@@ -41,15 +40,16 @@ def faults(store: Store) -> list[str]:
     with store.raw_snapshot() as connection:
         _require_sound(connection, store.path)
         audit = _audit(connection)
-    found = {
-        f"{len(audit.wrong_words)} words' counts differ from the ledger": audit.wrong_words,
-        f"{len(audit.lost_ids)} words in the ledger are missing": audit.lost_ids,
-        "the totals differ from the ledger": audit.totals or "older" in audit.tallies,
-        "the absent-word table differs from the ledger": "count_sizes" in audit.tallies,
-    }
-    return [
-        f"{fault}; run `spamnb check --repair`" for fault, is_there in found.items() if is_there
-    ]
+    found = []
+    if audit.wrong_words:
+        found.append(f"{len(audit.wrong_words)} words' counts differ from the ledger")
+    if audit.lost_ids:
+        found.append(f"{len(audit.lost_ids)} words in the ledger are missing")
+    if audit.totals or "older" in audit.tallies:
+        found.append("the totals differ from the ledger")
+    if "count_sizes" in audit.tallies:
+        found.append("the absent-word table differs from the ledger")
+    return [f"{fault}; run `spamnb check --repair`" for fault in found]
 
 
 def repair(store: Store) -> None:
@@ -70,17 +70,15 @@ def _require_sound(connection: sqlite3.Connection, path: str) -> None:
         if files.error_code(error) != "SQLITE_CORRUPT":
             raise
         findings = [str(error)]
-    if findings == ["ok"]:
-        held = Database(connection, execute_plugins=False)
-        with closing(Database(memory=True, execute_plugins=False)) as wanted:
-            (found,) = connection.execute("PRAGMA user_version").fetchone()
-            wanted.executescript("".join(schema.MIGRATIONS[:found]))
-            findings = [
-                f"table {name} is missing"
-                for name in sorted({*wanted.table_names()} - {*held.table_names()})
-            ]
-    if findings:
-        raise DamagedStoreError(path, findings[0].rpartition("\n")[2])
+    if findings != ["ok"]:
+        last_line = findings[0].rpartition("\n")[2]
+        raise DamagedStoreError(path, last_line)
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    held = Database(connection, execute_plugins=False).table_names()
+    with closing(Database(memory=True, execute_plugins=False)) as wanted:
+        wanted.executescript("".join(schema.MIGRATIONS[:version]))
+        if missing := set(wanted.table_names()).difference(held):
+            raise DamagedStoreError(path, f"table {min(missing)} is missing")
 
 
 def _audit(connection: sqlite3.Connection) -> _Audit:
@@ -93,7 +91,9 @@ def _audit(connection: sqlite3.Connection) -> _Audit:
     in_ledger = spam + ham > 0
     unlisted = in_ledger.copy()
     wrong = []
-    for rows in _batches(run("SELECT id, spam, ham, weight FROM words")):
+    saved = run("SELECT id, spam, ham, weight FROM words")
+    while fetched := saved.fetchmany(50_000):
+        rows = np.array(fetched, np.int64)
         ids = np.where(rows[:, 0] < len(spam), rows[:, 0], 0)  # no word has id 0
         right = np.column_stack((spam[ids], ham[ids], weights[ids], rows[:, 0]))
         wrong += right[(right[:, :3] != rows[:, 1:]).any(axis=1) | ~in_ledger[ids]].tolist()
@@ -118,11 +118,6 @@ def _audit(connection: sqlite3.Connection) -> _Audit:
             if {row for row in run(f"SELECT * FROM {table}") if row[-1]} != rows
         },
     )
-
-
-def _batches(cursor: sqlite3.Cursor) -> Iterator[Any]:
-    while rows := cursor.fetchmany(50_000):
-        yield np.array(rows, np.int64)
 
 
 def _drop_from_ledger(ledger: Ledger, lost: set[int]) -> None:

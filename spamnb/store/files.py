@@ -47,6 +47,7 @@ def _named(error: sqlite3.Error, path: str) -> StoreError:
 
 
 def error_code(error: BaseException | None) -> str:
+    """SQLite's primary code, such as SQLITE_IOERR for SQLITE_IOERR_WRITE."""
     return "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
 
 

@@ -7,7 +7,7 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
@@ -72,7 +72,9 @@ class History:
     def __init__(self, path: str | None, days: float) -> None:
         self._path, self._days = path, days
         self._lock = threading.Lock()
-        self._recorder: tuple[sqlite3.Connection, int] | None = None
+        # `record` keeps its connection for as long as the path names the same file.
+        self._recorder: sqlite3.Connection | None = None
+        self._recorder_inode = 0
         self._close: Callable[[], object] = lambda: None
         forks.close_before_each(self)
 
@@ -84,13 +86,14 @@ class History:
         """Record a delivery. With `replacing`, it takes the place of the message's latest entry."""
         assert self._path
         with forks.held_off, self._lock, self._named_errors():
-            if not self._recorder or self._recorder[1] != _inode(self._path):
+            if not self._recorder or self._recorder_inode != _inode(self._path):
                 self._close()
                 self._recorder = None
-                self._recorder = self._connect(_DELIVERY_WAIT_SECONDS), _inode(self._path)
+                self._recorder = self._connect(_DELIVERY_WAIT_SECONDS)
+                self._recorder_inode = _inode(self._path)
                 # A connection that is merely dropped lingers until the next garbage collection.
-                self._close = weakref.finalize(self, self._recorder[0].close)
-            with self._recorder[0] as connection:
+                self._close = weakref.finalize(self, self._recorder.close)
+            with self._recorder as connection:
                 if replacing:
                     latest = "SELECT max(rowid) FROM deliveries WHERE digest = ?"
                     query = f"DELETE FROM deliveries WHERE rowid = ({latest})"
@@ -116,12 +119,11 @@ class History:
         while True:
             with self._opened() as connection:
                 rows = connection.execute(query, values).fetchall() if connection else []
-            page = [Delivery(*fields) for _, *fields in rows]
-            if page:
-                yield page
-            if len(page) < self._page_entries:
+            if rows:
+                yield [Delivery(*fields) for _, *fields in rows]
+            if len(rows) < self._page_entries:
                 return
-            values |= {"time": page[-1].time, "row": rows[-1][0]}
+            values["row"], values["time"], *_ = rows[-1]
 
     def with_id(self, name: str) -> Delivery | None:
         if not re.fullmatch(f"[0-9a-fA-F]{{{2 * _ID_BYTES}}}", name):
@@ -129,7 +131,8 @@ class History:
         query = (
             "SELECT * FROM deliveries WHERE digest BETWEEN ? AND ? AND +time >= ? ORDER BY -time"
         )
-        values = (start := bytes.fromhex(name), start + b"\xff" * 32, self._start())
+        prefix = bytes.fromhex(name)
+        values = (prefix, prefix + b"\xff" * 32, self._start())
         with self._opened() as connection:
             row = connection.execute(query, values).fetchone() if connection else None
         return Delivery._make(row) if row else None
@@ -145,14 +148,13 @@ class History:
                 with connection:
                     connection.executemany(query, [(action, each, account) for each in digests])
 
-    def remove(self, digests: list[bytes] | None = None) -> None:
+    def remove(self, digests: Iterable[bytes] = ()) -> None:
         """Remove these messages' entries, and any that have expired."""
         with self._opened() as connection:
             if connection:
                 with connection:
-                    connection.executemany(
-                        "DELETE FROM deliveries WHERE digest = ?", zip(digests or ())
-                    )
+                    rows = [(digest,) for digest in digests]
+                    connection.executemany("DELETE FROM deliveries WHERE digest = ?", rows)
                     connection.execute("DELETE FROM deliveries WHERE time < ?", (self._start(),))
                 if connection.total_changes:
                     connection.execute("PRAGMA busy_timeout = 1000")

@@ -90,7 +90,8 @@ class Ledger:
 
     def dismissal(self, digest: bytes) -> Dismissal:
         query = "SELECT decided, is_spam FROM dismissed WHERE digest = ?"
-        return Dismissal(*self._run(query, (digest,)).fetchone() or ())
+        row = self._run(query, (digest,)).fetchone()
+        return Dismissal(*row) if row else Dismissal()
 
     def dismissals(self) -> Iterator[tuple[bytes, Dismissal]]:
         rows = self._run("SELECT digest, decided, is_spam FROM dismissed ORDER BY digest")

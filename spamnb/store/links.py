@@ -92,12 +92,19 @@ class Writer(_FileLink):
         return connection
 
 
-class _FileReader(_FileLink):
-    """A link for reading. A missing store reads as empty, and one in an older format as today's."""
+class Reader(_FileLink):
+    """A link for reading. A missing store reads as empty, and one in an older format as today's.
 
-    # The file's version, while it is read without SQLite's locks.
-    _unlocked_at: tuple[int, int] | None = None
-    _format = schema.FORMAT
+    On a follower it waits for an update to be whole, and failing that reads an earlier copy.
+    """
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self._home = path
+        self._is_follower = self._has_fallen_back = False
+        self._format = schema.FORMAT
+        # The file's version, while it is read without SQLite's locks.
+        self._unlocked_at: tuple[int, int] | None = None
 
     def is_current(self) -> bool:
         assert self._connection
@@ -108,33 +115,6 @@ class _FileReader(_FileLink):
         if self._format == schema.FORMAT:
             return True
         return schema.format_of(self._connection, self._path) == self._format
-
-    def end(self) -> bool:
-        return super().end() and not self._was_disturbed()
-
-    def _open(self) -> sqlite3.Connection:
-        if self._identity:
-            connection, self._unlocked_at = files.connect_reader(self._path)
-        else:
-            connection, self._unlocked_at = empty_database(), None
-        self._close = weakref.finalize(self, connection.close)
-        self._format = schema.format_of(connection, self._path)
-        return connection
-
-    def _was_disturbed(self) -> bool:
-        return self._unlocked_at is not None and files.version(self._path) != self._unlocked_at
-
-
-class Reader(_FileReader):
-    """A link for reading that also works on a follower.
-
-    On a follower it waits for an update to be whole, and failing that reads an earlier copy.
-    """
-
-    def __init__(self, path: str) -> None:
-        super().__init__(path)
-        self._home = path
-        self._is_follower = self._has_fallen_back = False
 
     def begin(self) -> sqlite3.Connection:
         self._is_follower = replicas.is_follower(self._home)
@@ -161,11 +141,23 @@ class Reader(_FileReader):
         return self._begin_on(copy)
 
     def end(self) -> bool:
-        is_sound = super().end()
+        is_sound = super().end() and not self._was_disturbed()
         # An open connection can lock Litestream out, and wouldn't notice all that it writes.
         if self._is_follower:
             self.close()
         return is_sound
+
+    def _open(self) -> sqlite3.Connection:
+        if self._identity:
+            connection, self._unlocked_at = files.connect_reader(self._path)
+        else:
+            connection, self._unlocked_at = empty_database(), None
+        self._close = weakref.finalize(self, connection.close)
+        self._format = schema.format_of(connection, self._path)
+        return connection
+
+    def _was_disturbed(self) -> bool:
+        return self._unlocked_at is not None and files.version(self._path) != self._unlocked_at
 
     def _begin_if_whole(self, copy: str) -> sqlite3.Connection | None:
         is_whole = False

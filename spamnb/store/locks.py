@@ -26,9 +26,12 @@ def queue_to_write(path: str) -> Iterator[None]:
 
     SQLite's own lock has no queue, so back-to-back batches would starve everyone else.
     """
-    with _lock_file(path, _QUEUE_FILE, os.O_RDONLY) as lock:
+    lock = _open_lock_file(path, _QUEUE_FILE, os.O_RDONLY)
+    try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+    finally:
+        os.close(lock)
 
 
 @contextmanager
@@ -62,8 +65,8 @@ def sole_run(path: str, job: str | None) -> Iterator[bool]:
 
 def match_side_files(path: str) -> None:
     """Give the side files the store's owner and mode, so that one chmod or chown is enough."""
-    with _lock_file(path, _QUEUE_FILE, os.O_RDONLY):
-        store = os.stat(path)
+    os.close(_open_lock_file(path, _QUEUE_FILE, os.O_RDONLY))  # makes it, if need be
+    store = os.stat(path)
     for suffix in (*WAL_FILES, _QUEUE_FILE, _RUN_FILE):
         match_access(path + suffix, store)
 
@@ -85,15 +88,6 @@ def remove_log(path: str) -> None:
     for suffix in WAL_FILES:
         with suppress(FileNotFoundError):
             os.unlink(path + suffix)
-
-
-@contextmanager
-def _lock_file(path: str, suffix: str, access: int) -> Iterator[int]:
-    lock = _open_lock_file(path, suffix, access)
-    try:
-        yield lock
-    finally:
-        os.close(lock)
 
 
 def _open_lock_file(path: str, suffix: str, access: int) -> int:

@@ -45,14 +45,13 @@ class Senders:
         return list(map(Decision._make, rows))
 
     def has_sent_spam(self, address: str) -> bool:
-        return self._has_any(address, True, "1", "1")
+        return self._has_any(address, is_spam=True)
 
     def has_sent_ham(self, address: str, after: float = -inf, before: float = inf) -> bool:
         """Whether ham from this address arrived between these times. Doubted ham doesn't count."""
         within = "arrived > :after AND arrived < :before"
-        return self._has_any(
-            address, False, f"{within} AND NOT is_doubted", within, after=after, before=before
-        )
+        trusted = f"{within} AND NOT is_doubted"
+        return self._has_any(address, False, trusted, within, after=after, before=before)
 
     def is_known(self, address: str) -> bool:
         return self.has_sent_spam(address) or self.has_sent_ham(address)
@@ -60,7 +59,7 @@ class Senders:
     def has_other_ham(self, entry: Entry) -> bool:
         """Whether this message's sender has sent any other ham."""
         others = "digest != :digest AND NOT is_doubted"
-        return self._has_any(entry.sender, False, others, "1", digest=entry.digest)
+        return self._has_any(entry.sender, False, others, digest=entry.digest)
 
     def remember(self, label: Remembered) -> None:
         self._run("INSERT OR REPLACE INTO remembered VALUES (?, ?, ?, ?, ?, ?)", label)
@@ -78,7 +77,12 @@ class Senders:
         return map(Remembered._make, self._run("SELECT * FROM remembered ORDER BY digest"))
 
     def _has_any(
-        self, address: str, is_spam: bool, if_learnt: str, if_remembered: str, **values: object
+        self,
+        address: str,
+        is_spam: bool,
+        if_learnt: str = "TRUE",
+        if_remembered: str = "TRUE",
+        **values: object,
     ) -> bool:
         """Whether the sender has mail of this class. The filter's own verdicts don't count."""
         labelled = f"{_OF_SENDER} AND origin IN ('hand', 'folder')"
@@ -95,16 +99,18 @@ def derive_from_words(connection: sqlite3.Connection) -> None:
     Before format 3, a message's sender was only among its words, and cut to their length.
     """
     run, size = connection.execute, limits.FEATURE_CHARS
-    whole = {f"from:{it}"[:size]: it for (it,) in run("SELECT address FROM correspondents")}
+    whole = {f"from:{each}"[:size]: each for (each,) in run("SELECT address FROM correspondents")}
     words = run("SELECT id, word FROM words WHERE word GLOB 'from:*'")
     address_of = {
         number: whole.get(word) or word.removeprefix("from:")
         for number, word in words
         if word in whole or ("@" in word and len(word) < size)
     }
+    if not address_of:
+        return
     forged = {row[0] for row in run("SELECT id FROM words WHERE word = 'relation:dmarc=fail'")}
     found = []
-    for row, packed in run("SELECT rowid, word_ids FROM messages") if address_of else ():
+    for row, packed in run("SELECT rowid, word_ids FROM messages"):
         ids = unpack(packed)
         if forged.isdisjoint(ids) and (number := next(filter(address_of.get, ids), None)):
             found.append((address_of[number], row))

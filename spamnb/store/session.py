@@ -102,7 +102,7 @@ class Session:
             if is_blocked is not None:
                 self._connection.execute("INSERT INTO listed VALUES (?, ?)", (sender, is_blocked))
         vars(self).pop("listed", None)
-        self._touch()
+        self.revision = new_revision()
 
     @property
     def seal_key(self) -> bytes:
@@ -135,11 +135,12 @@ class Session:
         self._add_weights([(entry.word_ids, weight - entry.weight) for entry, weight in changed])
         for entry, weight in changed:
             self.ledger.set_weight(entry.digest, weight)
-            self._touch()
+            self.revision = new_revision()
 
     def save(self) -> bool:
         """Save the changes, and say whether any word was erased."""
-        has_erased, self._has_erased = self.words.save() or self._has_erased, False
+        has_erased = self.words.save() or self._has_erased
+        self._has_erased = False
         sizes = {
             (is_spam, count, size)
             for is_spam, tally in enumerate(self.totals.count_sizes)
@@ -180,7 +181,7 @@ class Session:
             self._connection.execute("INSERT OR REPLACE INTO older VALUES (?, ?, ?)", row)
         self.unfitted += len(entries)
         if entries:
-            self._touch()
+            self.revision = new_revision()
 
     @contextmanager
     def _in_bulk(self) -> Iterator[None]:
@@ -203,9 +204,6 @@ class Session:
                 sums[word] = sums.get(word, 0) + change
         if sums:
             self.words.add_weights(sums)
-
-    def _touch(self) -> None:
-        self.revision = new_revision()
 
 
 def _with_ids(entries: Sequence[Entry], ids: Sequence[Sequence[int]]) -> list[Entry]:

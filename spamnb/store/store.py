@@ -126,10 +126,12 @@ class Store:
         with self.raw_writing() as connection:
             senders.derive_from_words(connection)
 
-    def sole_run(self, job: str | None) -> AbstractContextManager[bool]:
+    @contextmanager
+    def sole_run(self, job: str | None) -> Iterator[bool]:
         """Whether nobody else, in any thread or process, has this job. None means every job."""
         self.create()
-        return locks.sole_run(self.path, job)
+        with locks.sole_run(self.path, job) as is_alone:
+            yield is_alone
 
     def close(self) -> None:
         for link in (self._reader, self._writer):
@@ -139,8 +141,10 @@ class Store:
     def _queue_to_write(self) -> AbstractContextManager[None]:
         return locks.queue_to_write(self.path)
 
-    def _own_link(self) -> AbstractContextManager[Link]:
-        return _closed_before_a_fork(Reader(self.path))
+    @contextmanager
+    def _own_link(self) -> Iterator[Link]:
+        with forks.held_off, closing(Reader(self.path)) as link:
+            yield link
 
     @contextmanager
     def _session_on(self, link: Link) -> Iterator[Session]:
@@ -176,7 +180,8 @@ class ScratchStore(Store):
         return True
 
     @contextmanager
-    def _sole_run(self, lock: threading.Lock) -> Iterator[bool]:
+    def sole_run(self, job: str | None) -> Iterator[bool]:
+        lock = self._running.setdefault(job or "", threading.Lock())
         is_alone = lock.acquire(blocking=False)
         try:
             yield is_alone
@@ -184,14 +189,12 @@ class ScratchStore(Store):
             if is_alone:
                 lock.release()
 
-    def sole_run(self, job: str | None) -> AbstractContextManager[bool]:
-        return self._sole_run(self._running.setdefault(job or "", threading.Lock()))
-
     def _queue_to_write(self) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def _own_link(self) -> AbstractContextManager[Link]:
-        return nullcontext(self._reader)
+    @contextmanager
+    def _own_link(self) -> Iterator[Link]:
+        yield self._reader
 
 
 def open_store(path: str) -> Store:
@@ -204,9 +207,3 @@ def scratch_session() -> Iterator[Session]:
     with closing(empty_database()) as connection:
         connection.execute("BEGIN")
         yield Session(connection)
-
-
-@contextmanager
-def _closed_before_a_fork(link: Link) -> Iterator[Link]:
-    with forks.held_off, closing(link):
-        yield link

@@ -50,8 +50,8 @@ class View:
     def _added(own: Counted, shared: Counted) -> Counted:
         sums = dict(shared)
         for word, (spam, ham, weight) in own:
-            more = sums.get(word, (0, 0, 0))
-            sums[word] = spam + more[0], ham + more[1], weight + more[2]
+            more_spam, more_ham, more_weight = sums.get(word, (0, 0, 0))
+            sums[word] = spam + more_spam, ham + more_ham, weight + more_weight
         return list(sums.items())
 
 
@@ -66,10 +66,8 @@ def view_of(session: Session) -> Iterator[View]:
         return
     with session.read_shared() as shared:
         if not shared.totals.messages:
-            yield View(session, None, shared)
+            yield View(session, shared=shared)
+        elif not session.totals.messages:
+            yield View(shared, shared=shared)
         else:
-            yield (
-                View(session, shared, shared)
-                if session.totals.messages
-                else View(shared, None, shared)
-            )
+            yield View(session, under=shared, shared=shared)

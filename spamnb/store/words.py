@@ -102,11 +102,10 @@ class WordTable:
 
     def commonest_in_spam(self, prefix: str, holding: str) -> str | None:
         query = (
-            "SELECT word FROM words WHERE word BETWEEN ? AND ? AND instr(word, ?) ORDER BY -spam"
+            "SELECT word FROM words WHERE word BETWEEN ? AND ? AND instr(word, ?) "
+            "ORDER BY -spam LIMIT 1"
         )
-        row = self._connection.execute(
-            query + " LIMIT 1", (prefix, prefix + "~", holding)
-        ).fetchone()
+        row = self._connection.execute(query, (prefix, prefix + "~", holding)).fetchone()
         return row[0] if row else None
 
     def add_counts(self, changes: Mapping[int, int], is_spam: bool) -> int:
@@ -138,6 +137,7 @@ class WordTable:
         self._changed.update(changes)
 
     def save(self) -> bool:
+        """Save the changes, and say whether any word was erased."""
         counts, unsaved, run = self._counts, self._unsaved, self._connection.executemany
         changed = sorted(self._changed)
         gone = [word for word in changed if counts[word] == _UNSEEN]
@@ -149,7 +149,7 @@ class WordTable:
             "INSERT INTO words VALUES (?, ?, ?, ?, ?)",
             [(word, text, *counts[word]) for word, text in unsaved.items()],
         )
-        run("DELETE FROM words WHERE id = ?", zip(gone))
+        run("DELETE FROM words WHERE id = ?", [(word,) for word in gone])
         self._changed, self._unsaved = set(), {}
         if gone:
             self._ids, self._counts, self._texts, self._is_complete = {}, {}, {}, False
