@@ -34,12 +34,19 @@ _Row = tuple[str, int | None, int]
 class _Index(NamedTuple):
     """What a file held when it was last read.
 
+    `version` is the file's inode, size, time of change and flags, or empty if it couldn't be read.
+    While a message is being written, the time is 0 and there are no flags.
     `fingerprint` covers the bytes before the last message of an mbox that allows seeking.
     """
 
     version: list[int]
     fingerprint: str
     rows: list[_Row]
+
+    @property
+    def last_offset(self) -> int:
+        _, offset, _ = self.rows[-1]
+        return offset or 0
 
 
 class FilesSource:
@@ -100,7 +107,7 @@ def _indexed(file: MailFile, before: _Index) -> tuple[_Index, list[Skipped], boo
         return before, [], False
     rows, start, skipped, was_fragment = [], 0, [], False
     if has_grown := _only_grew(file, before, version):  # more of the last message may have come
-        rows, start = before.rows[:-1], before.rows[-1][1] or 0
+        rows, start = before.rows[:-1], before.last_offset
     for mail in read_file(file, start):
         if isinstance(mail, Skipped):
             skipped.append(mail)
@@ -111,10 +118,13 @@ def _indexed(file: MailFile, before: _Index) -> tuple[_Index, list[Skipped], boo
                 return before, skipped, False
             version = [*version[:2], 0]  # so that the next run looks again
         else:
-            rows.append((_hex_digest(mail.data), mail.offset, mail.flags.packed()))
-            if has_grown and mail.offset == start and rows[-1][0] != before.rows[-1][0]:
-                first_part = mail.data[: before.version[1] - start]
-                was_fragment = _hex_digest(first_part) == before.rows[-1][0]
+            hex_digest = _hex_digest(mail.data)
+            rows.append((hex_digest, mail.offset, mail.flags.packed()))
+            if has_grown and mail.offset == start:
+                old_digest, _, _ = before.rows[-1]
+                _, old_size, *_ = before.version
+                if hex_digest != old_digest:
+                    was_fragment = _hex_digest(mail.data[: old_size - start]) == old_digest
     last = rows[-1][1] if rows else None
     fingerprint = "" if last is None else _fingerprint(file.path, last)
     return _Index(version, fingerprint, rows), skipped, was_fragment
@@ -144,12 +154,15 @@ def _read_mbox(
 
 
 def _only_grew(file: MailFile, before: _Index, version: list[int]) -> bool:
-    if not (before.fingerprint and version) or version[0] != before.version[0]:
+    if not (before.fingerprint and version):
         return False
-    was_unfinished = not before.version[2]
-    if version[1] + was_unfinished <= before.version[1]:
+    inode, size, *_ = version
+    old_inode, old_size, old_time, *_ = before.version
+    was_unfinished = not old_time
+    has_more = size > old_size or (size == old_size and was_unfinished)
+    if inode != old_inode or not has_more:
         return False
-    return _fingerprint(file.path, before.rows[-1][1] or 0) == before.fingerprint
+    return _fingerprint(file.path, before.last_offset) == before.fingerprint
 
 
 def _fingerprint(path: str, offset: int) -> str:

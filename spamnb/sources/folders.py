@@ -12,10 +12,10 @@ Kind = Literal["maildir", "mh", "files"]
 
 SUBFOLDER = "a Maildir subfolder (see --subfolders)"
 
-_INDEX_SUFFIXES = (
+_INDEX_SUFFIXES = tuple(
     ".msf .dat .lock .index .cache .log .plist .json .sqlite .db .db-wal .db-shm .idx .cmeta .ibex "
-    ".ev-summary .emlxpart .mozmsgs .wdseml ~"
-).split()
+    ".ev-summary .emlxpart .mozmsgs .wdseml ~".split()
+)
 _INDEX_PREFIXES = tuple(
     "dovecot.index dovecot.list dovecot.mailbox dovecot-uid dovecot-keywords dovecot-acl "
     "courierimap courierpop3 cyrus.header maildirfolder maildirsize".split()
@@ -48,10 +48,12 @@ def require_paths(paths: list[str]) -> None:
     if paths.count(STDIN) > 1:
         raise MailboxError("standard input (-) can be given only once")
     for path in paths:
+        if path == STDIN:
+            continue
         try:
-            if path != STDIN and os.path.isdir(path):
+            if os.path.isdir(path):
                 os.scandir(path).close()
-            elif path != STDIN:
+            else:
                 os.stat(path)
         except OSError as error:
             raise MailboxError(describe(error)) from error
@@ -72,7 +74,8 @@ def walk(
         yield Folder("", "files", [path])
         return
     visited = set(excluded)
-    waiting = [top := path.rstrip("/") or "/"]
+    top = path.rstrip("/") or "/"
+    waiting = [top]
     while waiting:
         folder = waiting.pop()
         real = os.path.realpath(folder)
@@ -86,9 +89,7 @@ def walk(
         except OSError as error:
             yield Skipped(folder, error.strerror or "unreadable", is_error=True)
             continue
-        names = found.names
-        if excluded:
-            names = _less_excluded(names, real, excluded)
+        names = _less_excluded(found.names, real, excluded)
         if is_spam is False and found.kind == "files":
             junk = {name for name in names if _is_junk_mbox(name)}
             yield from (Skipped(os.path.join(folder, name), "not a ham folder") for name in junk)
@@ -165,7 +166,7 @@ def _is_mail_name(name: str) -> bool:
     return not (
         name[0] in ".,#"
         or name in _INDEX_NAMES
-        or name.endswith(tuple(_INDEX_SUFFIXES))
+        or name.endswith(_INDEX_SUFFIXES)
         or name.startswith(_INDEX_PREFIXES)
     )
 

@@ -46,6 +46,7 @@ class Lines:
         found: list[str] = []
         looked_at = 0
         while True:
+            # A deque reaches its newest lines quickly only from the end.
             fresh = list(islice(reversed(self.waiting), len(self.waiting) - looked_at))
             found += (line for line in reversed(fresh) if line.strip(_FILLER))
             looked_at = len(self.waiting)

@@ -55,7 +55,8 @@ def attachments_of(sources: Iterable[tuple[Tag, Item]]) -> Iterator[tuple[Tag, M
 
 def only_message(path: str) -> Mail:
     """The one message at a path."""
-    found = list(islice(map_mail([(None, s) for s in sources_under([path])], list), 2))
+    sources = [(None, source) for source in sources_under([path])]
+    found = list(islice(map_mail(sources, list), 2))
     if len(found) != 1:
         raise MailboxError(
             f"{path}: holds {'several messages' if found else 'no message'}, not one"
@@ -78,28 +79,43 @@ def map_mail(
     sources = iter(sources)
     first = list(islice(sources, 1))
     items = _with_mailboxes_opened(chain(first, sources))
-    if first and isinstance(file := first[0][1], MailFile) and not os.path.isfile(file.path):
+    if any(isinstance(file, MailFile) and not os.path.isfile(file.path) for _, file in first):
         for item in islice(items, _ONE_BY_ONE):  # a pipe's writer may be waiting for answers
             yield from _run(job, [item])
     chunks = _chunks(items)
     opening = list(islice(chunks, _CHUNKS_FOR_WORKERS))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if len(opening) < _CHUNKS_FOR_WORKERS or (cores or 1) == 1 or job_in_workers == "none":
+    cores = _cores()
+    if len(opening) < _CHUNKS_FOR_WORKERS or cores == 1 or job_in_workers == "none":
         for chunk in chain(opening, chunks):
             yield from _run(job, chunk)
     else:
-        from spamnb.sources.workers import in_workers
+        own_job = job if job_in_workers == "same" else job_in_workers
+        yield from _run_in_workers(own_job, chain(opening, chunks), min(cores, _MAX_WORKERS))
 
-        work = partial(_run_whole, job if job_in_workers == "same" else job_in_workers)
-        count = min(cores or 1, _MAX_WORKERS)
-        for chunk, products in in_workers(work, chain(opening, chunks), count):
-            if products is not None:
-                yield from products
-                continue
-            # One of them killed its worker, so each is tried alone.
-            for ((tag, mail),), own in in_workers(work, ([each] for each in chunk), 1, ahead=0):
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _run_in_workers(
+    job: BatchWork[Product], chunks: Iterable[list[tuple[Tag, Item]]], count: int
+) -> Iterator[tuple[Tag, Product | Skipped]]:
+    from spamnb.sources.workers import in_workers
+
+    work = partial(_run_whole, job)
+    for chunk, products in in_workers(work, chunks, count):
+        if products is not None:
+            yield from products
+            continue
+        # One of them killed its worker, so each is tried alone.
+        for [(tag, mail)], own in in_workers(work, ([each] for each in chunk), 1, ahead=0):
+            if own is None:
                 name = mail.path if isinstance(mail, MailFile) else mail.source
-                yield from [(tag, Skipped(name, _KILLED, is_error=True))] if own is None else own
+                yield tag, Skipped(name, _KILLED, is_error=True)
+            else:
+                yield from own
 
 
 def _with_mailboxes_opened(sources: Iterable[tuple[Tag, Item]]) -> Iterator[tuple[Tag, Item]]:
@@ -111,18 +127,21 @@ def _with_mailboxes_opened(sources: Iterable[tuple[Tag, Item]]) -> Iterator[tupl
 
 
 def _needs_streaming(path: str) -> bool:
+    if path == STDIN:
+        return True
     try:
-        status = os.stat(path) if path != STDIN else None
+        status = os.stat(path)
     except OSError:
         return False
-    return not status or not stat.S_ISREG(status.st_mode) or status.st_size > _WHOLE_FILE_BYTES
+    return not stat.S_ISREG(status.st_mode) or status.st_size > _WHOLE_FILE_BYTES
 
 
 def _chunks(items: Iterable[tuple[Tag, Item]]) -> Iterator[list[tuple[Tag, Item]]]:
     chunk, size = [], 0
-    for item in items:
-        chunk.append(item)
-        size += len(item[1].data) if isinstance(item[1], Mail) else 0
+    for tag, item in items:
+        chunk.append((tag, item))
+        if isinstance(item, Mail):
+            size += len(item.data)
         if len(chunk) >= _CHUNK_MESSAGES or size >= _CHUNK_BYTES:
             yield chunk
             chunk, size = [], 0

@@ -101,7 +101,7 @@ def _quoted_records(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]
             raise
     # csv would only drop the backslash, and so join two words.
     spaced = (
-        _ESCAPE.sub(lambda it: " " if it[1] in "nrt" else it[0], line)
+        _ESCAPE.sub(lambda escape: " " if escape[1] in "nrt" else escape[0], line)
         for line in chain(taken, lines)
     )
     yield from csv.reader(spaced, escapechar="\\", **options)

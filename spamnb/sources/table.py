@@ -75,7 +75,10 @@ def row_batches(table: Table, needs_label: bool) -> Iterator[list[Row]]:
         reader = _JsonLines(head) if is_json(head[0]) else _Delimited(head, table)
         label = _label_place(reader.columns, table, needs_label)
         text = columns.text_column(reader.columns, table.text_column, label)
-        labels = _labels(reader.columns, label, table) if needs_label else None
+        labels = None
+        if needs_label and label is not None:
+            name, sample = reader.columns[label]
+            labels = Labels(name, sample, table.spam_values, table.ham_values)
         batch = []
         for cells in reader.rows(lines, text, label, skips_blanks=needs_label):
             row = Row(f"{path}:{cells.number}", Text(cells.text), problem=cells.problem)
@@ -119,12 +122,6 @@ def _label_place(found: list[Column], table: Table, needs_label: bool) -> int | 
     if needs_label or table.label_column is not None:
         return columns.label_column(found, table.label_column)
     return None
-
-
-def _labels(found: list[Column], place: int | None, table: Table) -> Labels | None:
-    if place is None:
-        return None
-    return Labels(found[place].name, found[place].cells, table.spam_values, table.ham_values)
 
 
 def _labelled(row: Row, cells: _Cells, labels: Labels | None, for_all: str | None) -> Row:

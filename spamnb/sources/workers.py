@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import cycle
 from typing import Any, TypeVar
 
@@ -38,7 +38,7 @@ def in_workers(
     """
     with ExitStack() as stack:
         try:
-            workers = [stack.enter_context(_Worker(job)) for _ in range(count)]
+            workers = [stack.enter_context(closing(_Worker(job))) for _ in range(count)]
             for worker in workers:
                 worker.receive()
         except (OSError, _DiedError):  # no more processes, or an embedded Python: work alone
@@ -74,7 +74,7 @@ class _Worker:
         self._start()
 
     def restart(self, unanswered: Iterable[object]) -> None:
-        self.__exit__()
+        self.close()
         self._start()
         self.receive()
         for task in unanswered:
@@ -91,10 +91,7 @@ class _Worker:
         self.send([*sys.path, os.path.dirname(spamnb.__path__[0])])
         self.send(self._job)
 
-    def __enter__(self) -> "_Worker":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         self._process.kill()
         with suppress(OSError), self._process:
             pass
