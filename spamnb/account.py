@@ -9,6 +9,7 @@ from spamnb.fields import COUNT, NAMES, PATH, SWITCH, TEXT, Names, checked, numb
 # Each account has one of these.
 SECRET_KEYS = ("password_command", "token_command", "keyring")
 KEYRING_SERVICE = "spamnb"
+_PORT = number("a whole number, 1 to 65535", 1, 65535, is_whole=True)
 
 
 class Account(NamedTuple):
@@ -16,7 +17,7 @@ class Account(NamedTuple):
 
     host: Annotated[str, TEXT]
     user: Annotated[str, TEXT]
-    port: Annotated[int | None, number("a whole number, 1 to 65535", 1, 65535, True)] = None
+    port: Annotated[int | None, _PORT] = None
     starttls: Annotated[bool | None, SWITCH] = None
     ca_file: Annotated[str | None, PATH] = None
     password_command: Annotated[str | None, TEXT] = None

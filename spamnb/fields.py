@@ -10,9 +10,10 @@ StrPath = str | os.PathLike[str]
 
 
 class Takes(NamedTuple):
-    """`convert` gets a value and the folder of the file that gave it, if any.
+    """What a setting takes.
 
-    It returns None for a value that is not as `described`.
+    `convert` gets a value and the folder of the file that gave it, if any. It returns None for a
+    value that is not as `described`.
     """
 
     described: str
@@ -68,13 +69,13 @@ def _text(value: Any, _: object = None) -> str | None:
 
 
 def _path(value: Any, folder: str | None) -> str | None:
-    """Relative to the file, since cron and mail servers start in no particular folder."""
+    """A file's paths are relative to it: cron and mail servers start in no particular folder."""
     path = _text(os.fspath(value) if isinstance(value, os.PathLike) else value)
     return os.path.join(folder, os.path.expanduser(path)) if path and folder is not None else path
 
 
 def _at_fault(takes: Takes, value: Any) -> Any:
-    """Of a list, the first entry that won't do."""
+    """The value to show in an error. For a list, that is its first bad entry."""
     entries = value if isinstance(value, list | tuple) else ()
     return next((each for each in entries if takes.convert(each, None) is None), value)
 
@@ -82,7 +83,8 @@ def _at_fault(takes: Takes, value: Any) -> Any:
 def _hint(key: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
-    return "".join(f" (did you mean {each!r}?)" for each in get_close_matches(key, known, 1))
+    close = get_close_matches(key, known, n=1)
+    return f" (did you mean {close[0]!r}?)" if close else ""
 
 
 TEXT, PATH = Takes("text", _text), Takes("a path", _path)

@@ -12,14 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TextIO
 from spamnb import forks, jobs
 from spamnb.engine.classifier import Explanation, Result
 from spamnb.engine.delivery import or_unsure, recorder, stamped
-from spamnb.engine.inputs import (
-    Input,
-    digest_of,
-    means_spam,
-    only_class,
-    parsed,
-    reading_of,
-)
+from spamnb.engine.inputs import Input, digest_of, means_spam, only_class, parsed, reading_of
 from spamnb.engine.scorer import Scorer
 from spamnb.errors import SettingsError, StoreError
 from spamnb.settings import IN_MEMORY, Settings, StrPath, as_paths, load_settings
@@ -78,9 +71,9 @@ class Filter:
         made = Filter.__new__(Filter)
         made._open(self.settings.changed(user=user), self._scorer.shared or self._scorer)
         made._users_in_memory = self._users_in_memory
-        return (
-            self._users_in_memory.setdefault(user, made) if made.settings.db == IN_MEMORY else made
-        )
+        if self.settings.db == IN_MEMORY:  # a store in memory can't be opened again
+            return self._users_in_memory.setdefault(user, made)
+        return made
 
     def classify(self, message: Input) -> Result:
         """The verdict on a message. Nothing is learnt or recorded."""
@@ -214,7 +207,8 @@ class Filter:
     @forks.held_off
     def moved(self, message: Input, to: str, source: str | None = None) -> Outcome | None:
         """Learn from a person's move between folders of these names, if it says anything."""
-        label = jobs.moved.label_for_move(self._store, mail := parsed(message), to, source)
+        mail = parsed(message)
+        label = jobs.moved.label_for_move(self._store, mail, to, source)
         return self.learn(mail, label) if label else None
 
     @forks.held_off
@@ -263,7 +257,7 @@ class Filter:
         rebuild: bool = False,
     ) -> Summary | None:
         """Follow folders, by default the configured ones. None means another run is under way."""
-        settings = self._with_folders(spam, ham)
+        settings = self._on_given_or_configured(spam, ham)
         settings = settings._replace(sent=tuple(as_paths(sent)) or self.settings.sent)
         summary = jobs.retrain.retrain(self._store, settings, everything, rebuild)
         with suppress(StoreError):  # `history` will say what is wrong with it
@@ -310,7 +304,8 @@ class Filter:
         """Score and then learn each message in turn, in a scratch store."""
         if (index is not None) + bool(spam or ham) + bool(table) > 1:
             raise SettingsError("give either an index or folders or a table, not both")
-        return jobs.evaluate.run.evaluate(self._with_folders(spam, ham), index, table, feedback)
+        settings = self._on_given_or_configured(spam, ham)
+        return jobs.evaluate.run.evaluate(settings, index, table, feedback)
 
     def stats(self, telling: int = 10) -> dict[str, Any]:
         """The store's paths, size and counts, and so many of each class's most `telling` words."""
@@ -364,7 +359,6 @@ class Filter:
             spam=tuple(as_paths(spam)), ham=tuple(as_paths(ham)), sent=tuple(as_paths(sent))
         )
 
-    def _with_folders(self, spam: Paths, ham: Paths) -> Settings:
-        """Those given, or else the configured ones."""
+    def _on_given_or_configured(self, spam: Paths, ham: Paths) -> Settings:
         given = self._on_folders(spam, ham)
         return given if given.spam or given.ham else self.settings

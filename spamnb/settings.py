@@ -66,7 +66,7 @@ def _spellings(entry: Any, _: object) -> list[str] | None:
 
 def _senders(given: Any, folder: str | None) -> tuple[str, ...] | None:
     found = list_of("", _spellings).convert(given, folder)
-    return found and tuple(each for spellings in found for each in spellings)
+    return None if found is None else tuple(each for spellings in found for each in spellings)
 
 
 def _domains(given: Any, folder: str | None) -> tuple[str, ...] | None:
@@ -130,27 +130,27 @@ class Settings(NamedTuple):
 
     @property
     def history(self) -> str | None:
-        """Beside the store, unless that is another account's, who mustn't see this one's mail."""
+        """The history's path. It isn't beside another account's store, whose owner could pry."""
         if self.db == IN_MEMORY:
             return None
         owners = [os.stat(path).st_uid for path in (self.store, self.db) if os.path.exists(path)]
         if not owners or os.geteuid() in (0, owners[0]):
             return self.store + HISTORY_SUFFIX
         name = f"{self.user or 'shared'}{HISTORY_SUFFIX}"
-        return os.path.join(_xdg("XDG_DATA_HOME", ".local/share"), "spamnb", name)
+        return os.path.join(_data_folder(), name)
 
 
-def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
+def load_settings(config: StrPath | None = None, **given: Any) -> Settings:
     """Settings with `given` values first; None means not given."""
     path = _find_config() if config is None else os.path.abspath(config)
     values = _read_config(path) if path else {}
     if from_environment := os.environ.get("SPAMNB_DB"):
         values["db"] = from_environment
-    # None is checked too where the name is unknown.
-    wanted = {key: it for key, it in given.items() if it is not None or key not in Settings._fields}
-    values |= checked(Settings, wanted)
+    # An unknown name is an error even if its value is None.
+    unset = {key for key in Settings._fields if given.get(key) is None}
+    values |= checked(Settings, {key: value for key, value in given.items() if key not in unset})
     if "db" not in values:
-        values["db"] = os.path.join(_xdg("XDG_DATA_HOME", ".local/share"), "spamnb", "spamnb.db")
+        values["db"] = os.path.join(_data_folder(), "spamnb.db")
     if values["db"] != IN_MEMORY:
         values["db"] = os.path.abspath(os.path.expanduser(values["db"]))
     values.setdefault("users", os.path.join(os.path.dirname(values["db"]), "users"))
@@ -175,6 +175,10 @@ def as_paths(paths: StrPath | Iterable[StrPath]) -> list[str]:
 
 def config_home() -> str:
     return _xdg("XDG_CONFIG_HOME", ".config")
+
+
+def _data_folder() -> str:
+    return os.path.join(_xdg("XDG_DATA_HOME", ".local/share"), "spamnb")
 
 
 def _xdg(variable: str, default: str) -> str:
@@ -216,8 +220,11 @@ def _read_config(path: str) -> dict[str, Any]:
         raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{path}: {error}") from error
-    for key in table.keys() & {"unsure", "inboxes", "junk", "archives"}:
-        raise SettingsError(f"{path}: {key} is an account's setting: move its line below [[imap]]")
-    for key in table.keys() & {"user", "config"}:
-        raise SettingsError(f"{path}: {key} can be given only as an option, --{key}")
+    for key in table:
+        if key in ("unsure", "inboxes", "junk", "archives"):
+            raise SettingsError(
+                f"{path}: {key} is an account's setting: move its line below [[imap]]"
+            )
+        if key in ("user", "config"):
+            raise SettingsError(f"{path}: {key} can be given only as an option, --{key}")
     return checked(Settings, table, path, os.path.dirname(path))

@@ -68,8 +68,10 @@ def _people(settings: Settings) -> list[Settings]:
     if settings.user is not None or settings.db == IN_MEMORY:
         raise SettingsError("--all-users needs the shared store, and so doesn't go with --user")
     files = os.listdir(settings.users) if os.path.lexists(settings.users) else []
-    stores = (name.removesuffix(HISTORY_SUFFIX) for name in files)
-    names = {it.removesuffix(PERSONAL_SUFFIX) for it in stores if it.endswith(PERSONAL_SUFFIX)}
+    stores = {name.removesuffix(HISTORY_SUFFIX) for name in files}
+    names = [
+        store.removesuffix(PERSONAL_SUFFIX) for store in stores if store.endswith(PERSONAL_SUFFIX)
+    ]
     everyone = (settings._replace(user=name) for name in sorted(filter(is_user_name, names)))
     return [each for each in everyone if each.store != settings.db]
 

@@ -21,7 +21,8 @@ def prune(store: Store, settings: Settings, dry_run: bool) -> dict[str, int]:
     dropped = Counter[str]()
 
     def prune_one(each: Store) -> None:
-        dropped.update(counts := drop_oldest(each, settings, dry_run))
+        counts = drop_oldest(each, settings, dry_run)
+        dropped.update(counts)
         if counts.total() and not dry_run:
             compact(each)
 

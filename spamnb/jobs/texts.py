@@ -25,7 +25,8 @@ def classify_rows(
 ) -> Iterator[Result]:
     for rows in row_batches(table, needs_label=False):
         for row, result in zip(rows, classify(row.text for row in rows), strict=True):
-            yield (unsure(row.problem) if row.problem else result)._replace(source=row.source)
+            verdict = unsure(row.problem) if row.problem else result
+            yield verdict._replace(source=row.source)
 
 
 def learn_pairs(store: Store, labelled: Iterable[tuple[str, str]], force: bool) -> Summary:

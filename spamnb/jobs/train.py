@@ -64,14 +64,14 @@ def learn_found(store: Store, found: Iterable[Found], summary: Summary, force: b
                     continue
                 lesson: Lesson | None
                 if is_by_hand:
-                    corrections.append(lesson := item.lesson(is_spam, "hand", now))
+                    lesson = item.lesson(is_spam, "hand", now)
+                    corrections.append(lesson)
                 elif lesson := _from_folder(session, item, is_spam, now, force, summary):
                     from_folders.append(lesson)
                 if lesson and not lesson.is_spam:
                     taken_as_ham.add(item.digest)
-            for lesson, outcome in zip(
-                from_folders, learner.count(session, from_folders), strict=True
-            ):
+            outcomes = learner.count(session, from_folders)
+            for lesson, outcome in zip(from_folders, outcomes, strict=True):
                 summary.record(lesson.is_spam, outcome)
                 if outcome != "known":
                     counted.append(lesson.digest)
@@ -93,7 +93,7 @@ def forget(
         summary.skipped += [item for item in batch if isinstance(item, Skipped)]
         digests = {item for item in batch if isinstance(item, bytes)}
         forgotten = dismiss(store, digests, time.time(), is_spam)
-        history.remove(list(digests))
+        history.remove(digests)
         summary.forgotten += forgotten
         summary.unknown += len(digests) - forgotten
     if summary.forgotten > 1:
@@ -154,11 +154,12 @@ def _found(
     are_few = len(settings.spam) + len(settings.ham) <= HAND_PATHS
     for is_spam, found in labelled_folders(settings):
         if summary.take(found, is_spam):
-            files += (((is_spam, are_few and not found.path), file) for file in files_in(found))
-    done, total = 0, sum(_size(file) for _, file in files) if progress else 0
-    for (is_spam, is_named), item in map_mail(
-        attachments_of(files) if attached else files, prepare
-    ):
+            is_named = are_few and not found.path
+            files += [((is_spam, is_named), file) for file in files_in(found)]
+    done = 0
+    total = sum(_size(file) for _, file in files) if progress else 0
+    sources = attachments_of(files) if attached else files
+    for (is_spam, is_named), item in map_mail(sources, prepare):
         if not summary.admit(item, is_spam):
             continue
         if progress:
@@ -166,9 +167,8 @@ def _found(
             progress(min(done, total), total)
         is_alone = item.mail.is_last and not item.mail.offset
         if item.mail.offset == 0 and not is_alone:
-            summary.folders.append(
-                ("spam" if is_spam else "ham", item.mail.source.removesuffix(":1"))
-            )
+            mbox = item.mail.source.removesuffix(":1")
+            summary.folders.append(("spam" if is_spam else "ham", mbox))
         yield Found(item, is_spam, is_named and is_alone)
 
 

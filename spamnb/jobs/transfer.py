@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import TextIO, get_args
+from typing import TextIO, cast, get_args
 
 from spamnb import limits
 from spamnb.engine import learner
@@ -15,7 +15,7 @@ from spamnb.features.lexicon import Lexicon
 from spamnb.mail.identity import DIGEST_BYTES
 from spamnb.store import schema
 from spamnb.store.copying import draft_store, replacing
-from spamnb.store.ledger import Dismissal, Origin
+from spamnb.store.ledger import Dismissal, Entry, Origin
 from spamnb.store.senders import Remembered
 from spamnb.store.session import Session
 from spamnb.store.store import Store
@@ -24,18 +24,17 @@ _NAME, _FORMAT = "spamnb-export", 3
 _LINE_CHARS = 1 << 20
 _LINES_AT_ONCE = 16_000
 _MAX_NUMBER = 1 << 32
-_ORIGINS: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
 
 
 def export_model(store: Store, out: TextIO) -> None:
     store.require()
     with store.snapshot() as session:
-        training = f"{session.trained_at or 0} {session.unfitted}"
         # A store that no writer has migrated yet leaves it to `import` to find the senders.
         has_senders = session.format >= schema.FIRST_WITH_SENDERS
         version = _FORMAT if has_senders else 2
-        out.write(f"{_NAME} {version}\ntraining {training}\n")
+        out.write(f"{_NAME} {version}\n")
+        out.write(f"training {session.trained_at or 0} {session.unfitted}\n")
         for entry, words in session.spelt_entries():
             digest = entry.digest.hex()
             if entry.edition != version:
@@ -45,21 +44,27 @@ def export_model(store: Store, out: TextIO) -> None:
                 out.write(f"doubted {digest}\n")
             if entry.sender:
                 out.write(f"sender {digest} {entry.sender}\n")
-            label, times = "spam" if entry.is_spam else "ham", f"{entry.decided} {entry.arrived}"
-            out.write(f"{label} {digest} {entry.weight} {entry.origin} {times}{words}\n")
-        for kept in session.senders.remembered() if has_senders else ():
-            label, times = "spam" if kept.is_spam else "ham", f"{kept.decided} {kept.arrived}"
-            out.write(
-                f"remembered {kept.digest.hex()} {kept.sender} {label} {kept.origin} {times}\n"
-            )
+            out.write(f"{_label(entry.is_spam)} {digest} {entry.weight} {_dated(entry)}{words}\n")
+        if has_senders:
+            for kept in session.senders.remembered():
+                label = _label(kept.is_spam)
+                out.write(f"remembered {kept.digest.hex()} {kept.sender} {label} {_dated(kept)}\n")
         for key, (forgotten, was_spam) in session.ledger.dismissals():
-            label = "" if was_spam is None else " spam" if was_spam else " ham"
+            label = "" if was_spam is None else f" {_label(was_spam)}"
             out.write(f"dismissed {key.hex()} {forgotten}{label}\n")
         for address, is_own in session.correspondents:
             out.write(f"{'own' if is_own else 'correspondent'} {address}\n")
         for sender, is_blocked in session.listed.items():
             out.write(f"{'block' if is_blocked else 'allow'} {sender}\n")
         out.write(f"end {session.totals.messages}\n")
+
+
+def _label(is_spam: bool) -> str:
+    return "spam" if is_spam else "ham"
+
+
+def _dated(label: Entry | Remembered) -> str:
+    return f"{label.origin} {label.decided} {label.arrived}"
 
 
 def can_export(store: Store) -> bool:
@@ -75,7 +80,8 @@ def import_model(store: Store, source: TextIO, replace: bool) -> None:
     """Import an export. The store changes only once all the text has been read and found sound."""
     _refuse_to_overwrite(store, replace)
     with draft_store(store) as draft:
-        reader = _Reader(version := _format_of(source))
+        version = _format_of(source)
+        reader = _Reader(version)
         lines = _lines(source)
         for first in lines:
             with draft.writing(in_bulk=True) as session:
@@ -118,6 +124,7 @@ def _lines(source: TextIO) -> Iterator[tuple[int, str]]:
 class _Reader:
     def __init__(self, version: int) -> None:
         self._version = version
+        # What the latest `outdated` and `sender` lines say of the message that follows them.
         self._editions: dict[bytes, int] = {}
         self._senders: dict[bytes, str] = {}
         self._doubted: list[bytes] = []
@@ -182,10 +189,8 @@ class _Reader:
             case ["outdated", name, edition] if 0 < _whole(edition) < self._version:
                 self._editions = {_digest(name): int(edition)}
             case ["training", trained_at, unfitted, *_]:
-                session.trained_at, self._unfitted = (
-                    _real(trained_at) or None,
-                    abs(_whole(unfitted)),
-                )
+                session.trained_at = _real(trained_at) or None
+                self._unfitted = abs(_whole(unfitted))
             case ["end", count]:
                 held = session.totals.messages + len(messages)
                 if _whole(count) != held:
@@ -202,9 +207,9 @@ def _digest(text: str) -> bytes:
 
 
 def _origin(text: str) -> Origin:
-    if text not in _ORIGINS:
+    if text not in get_args(Origin):
         raise ValueError("an unknown origin")
-    return _ORIGINS[text]
+    return cast(Origin, text)
 
 
 def _whole(text: str) -> int:

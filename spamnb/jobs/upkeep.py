@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 
-from spamnb.errors import DamagedStoreError, SpamnbError, StoreError, describe
+from spamnb.errors import DamagedStoreError, StoreError, describe
 from spamnb.jobs.transfer import can_export
 from spamnb.private import make_folders
 from spamnb.settings import PERSONAL_SUFFIX, Settings
@@ -20,12 +20,14 @@ _SIDE_FILE = r"(?:-history)?(?:-wal|-shm|-journal|-lock|-retrain|-spare)?$"
 def each_store(store: Store, settings: Settings, job: Callable[[Store], object]) -> list[str]:
     """Run the job on this store and, unless it is a person's, on theirs. Returns the failures."""
     personal = _personal_paths(store, settings, settings.users)
-    with suppress(SpamnbError):  # a damaged store is for the job to report
-        if personal and not store.exists():
-            return _on_each(personal, job, store)
     if not personal:
         store.require()
-    return _attempt(job, store) + _on_each(personal, job, store)
+    try:
+        is_there = store.exists()
+    except StoreError:  # a damaged store is for the job to report
+        is_there = True
+    failures = _attempt(job, store) if is_there else []
+    return failures + _on_each(personal, job, store)
 
 
 def backup(store: Store, settings: Settings, path: str) -> None:
