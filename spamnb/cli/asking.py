@@ -29,4 +29,8 @@ class Asker:
     def agrees(self, option: str, question: str, suggestion: bool) -> bool:
         if (given := self.answers.get(option)) is not None:
             return bool(given)
+        return self.confirms(question, suggestion)
+
+    def confirms(self, question: str, suggestion: bool) -> bool:
+        """Ask a question that no option answers."""
         return suggestion if self.is_scripted else click.confirm(question, default=suggestion)

@@ -110,7 +110,7 @@ def _parsed(arguments: list[str]) -> click.Context:
 
 
 def _switches(flags: dict[str, Any]) -> Switches:
-    return Switches(*(flags[name] for name in Switches._fields))
+    return Switches(**{name: flags[name] for name in Switches._fields})
 
 
 def _checked_labels(flags: dict[str, Any]) -> tuple[str | None, str | None]:

@@ -90,8 +90,10 @@ def _evidence_lines(parts: Explanation, sums: dict[str, float], top: int) -> lis
             lines.append(f"{total:+8.4f}  {group}: {count} known {GROUPS[group]}")
         for word, spam, ham, log_odds in parts.words[:top]:
             if group_of(word) == group:
-                own = parts.personal and parts.personal.get(word)
-                yours = f"; yours: {own[0]}, {own[1]}" if own else ""
+                yours = ""
+                if parts.personal and word in parts.personal:
+                    own_spam, own_ham = parts.personal[word]
+                    yours = f"; yours: {own_spam}, {own_ham}"
                 lines.append(f"{'':10}  {log_odds:+.4f} {word} (in {spam} spam, {ham} ham{yours})")
     return [
         *lines,

@@ -35,57 +35,57 @@ def imap_command(
       spamnb imap --dry-run
     """
     has_terminal = any(stream and stream.isatty() for stream in (sys.stdout, sys.stderr))
-    progress = show_progress if sys.stderr and sys.stderr.isatty() else None
     reports = open_filter(options).imap(
-        dry_run=dry_run, watch=watch, undo=undo, days=days, progress=progress, insist=has_terminal
+        dry_run=dry_run,
+        watch=watch,
+        undo=undo,
+        days=days,
+        progress=show_progress,
+        insist=has_terminal,
     )
-    teller = _Teller(dry_run, undo, verbose, has_terminal)
     if not watch:
-        return teller.tell(reports)
+        return _tell(reports, dry_run, undo, verbose, has_terminal)
     with suppress(KeyboardInterrupt):  # as SIGTERM is too; that is how watching ends
-        teller.tell(reports)
+        _tell(reports, dry_run, undo, verbose, has_terminal)
     if isinstance(reports, Generator):
         reports.close()
     return 0
 
 
-class _Teller:
-    def __init__(self, dry_run: bool, undo: bool, verbose: bool, has_terminal: bool) -> None:
-        self._dry_run, self._undo, self._verbose = dry_run, undo, verbose
-        self._has_terminal = has_terminal
-        self._latest: dict[str, Report] = {}
+def _tell(
+    reports: Iterator[Report], dry_run: bool, undo: bool, verbose: bool, has_terminal: bool
+) -> int:
+    """Print the reports as they come, and return the exit status."""
+    status = 0
+    last_troubles: dict[str, list[str]] = {}
+    for report in reports:
+        learnt = report.learnt
+        is_news = report.account not in last_troubles or learnt.new or learnt.relabelled
+        if learnt.folders and (report.is_first or (verbose and is_news)):
+            click.echo(printable(report.account))
+            show_summary(learnt)
+        in_full = verbose or dry_run or report.is_first
+        if in_full or undo:
+            _tell_moves(report, dry_run, undo)
+        troubles = list(report.problems if in_full or has_terminal else report.errors)
+        for trouble in troubles:
+            if trouble not in last_troubles.get(report.account, ()):  # an outage is told once
+                click.echo(printable(f"spamnb: {report.account}: {trouble}"), err=True)
+        last_troubles[report.account] = troubles
+        if report.errors:
+            status = EXIT_ERROR
+    return status
 
-    def tell(self, reports: Iterator[Report]) -> int:
-        has_failed = False
-        for report in reports:
-            before = self._latest.get(report.account)
-            self._latest[report.account] = report
-            learnt = report.learnt
-            is_news = not before or learnt.new or learnt.relabelled
-            if learnt.folders and (report.is_first or (self._verbose and is_news)):
-                click.echo(printable(report.account))
-                show_summary(learnt)
-            if self._verbose or self._dry_run or self._undo or report.is_first:
-                self._tell_moves(report)
-            for trouble in self._troubles(report):
-                if not before or trouble not in self._troubles(before):  # an outage is told once
-                    click.echo(printable(f"spamnb: {report.account}: {trouble}"), err=True)
-            has_failed |= bool(report.errors)
-        return EXIT_ERROR if has_failed else 0
 
-    def _tell_moves(self, report: Report) -> None:
-        show_moves(report, self._dry_run)
-        move, put_back = _verbs(self._dry_run)
-        if self._undo and not report.errors:
-            click.echo(printable(f"{report.account}: {put_back} {len(report.put_back)}"))
-        elif report.is_first:
-            count = len(report.moved) + len(report.unsure)
-            advice = "; `spamnb imap --undo` puts them back" if count and not self._dry_run else ""
-            click.echo(f"{move} {count} of the last seven days' messages{advice}")
-
-    def _troubles(self, report: Report) -> list[str]:
-        is_told = self._has_terminal or self._verbose or self._dry_run or report.is_first
-        return report.problems if is_told else report.errors
+def _tell_moves(report: Report, dry_run: bool, undo: bool) -> None:
+    show_moves(report, dry_run)
+    move, put_back = _verbs(dry_run)
+    if undo and not report.errors:
+        click.echo(printable(f"{report.account}: {put_back} {len(report.put_back)}"))
+    elif report.is_first:
+        count = len(report.moved) + len(report.unsure)
+        advice = "; `spamnb imap --undo` puts them back" if count and not dry_run else ""
+        click.echo(f"{move} {count} of the last seven days' messages{advice}")
 
 
 def show_moves(report: Report, dry_run: bool) -> None:
@@ -97,7 +97,8 @@ def show_moves(report: Report, dry_run: bool) -> None:
 
 
 def show_progress(folder: str, done: int, total: int) -> None:
-    if total >= _MANY and (done == total or done % _STEP == 0):
+    is_due = total >= _MANY and (done == total or done % _STEP == 0)
+    if is_due and sys.stderr and sys.stderr.isatty():
         bar = ("#" * (_BAR_CHARS * done // total)).ljust(_BAR_CHARS, "-")
         line = f"\rReading {printable(folder)[:30]}  [{bar}]  {done} of {total}"
         click.echo(line, nl=done == total, err=True)

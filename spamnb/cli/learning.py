@@ -73,8 +73,11 @@ def train_command(
         raise click.UsageError("--id goes with either --spam or --ham, and with no paths")
     if more and bool(spam) == bool(ham):
         raise click.UsageError(f"is {more[0]!r} spam or ham? Put --spam or --ham before each path.")
-    # As a shell's wildcard leaves them.
-    spam, ham = (spam + more, ham) if spam else (spam, ham + more)
+    # A shell's wildcard leaves several paths after one option.
+    if spam:
+        spam += more
+    else:
+        ham += more
     given = Input(options, spam or ham or sent)
     spamnb = open_filter(options)
     if (given.tables or given.is_text) and (sent or attached):
@@ -94,9 +97,8 @@ def train_command(
         warn_of(error)
     if not quiet:
         show_summary(summary)
-    return (
-        EXIT_ERROR if summary.errors and not summary.new + summary.known + summary.relabelled else 0
-    )
+    has_read_any = summary.new or summary.known or summary.relabelled
+    return EXIT_ERROR if summary.errors and not has_read_any else 0
 
 
 @click.command("retrain")

@@ -3,9 +3,9 @@
 import os
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
 from spamnb import log
 from spamnb.cli.process import fail
@@ -15,8 +15,6 @@ from spamnb.engine.inputs import Parsed
 from spamnb.errors import SpamnbError, describe
 from spamnb.filter import Filter
 from spamnb.mail.stream import read_message, read_stdin, remaining_chunks
-
-Value = TypeVar("Value")
 
 # Tells a mail server to keep the message and try again.
 _EXIT_TEMPORARY_FAILURE = 75
@@ -28,16 +26,18 @@ def pass_through(settings: Callable[[], dict[str, Any]], spam_headers: bool) -> 
 
     The settings are asked for late, since even a fault in them mustn't hold the message up.
     """
-    opened: list[Filter] = []
+    spamnb: Filter | None = None
 
+    @_time_limit()
     def classify(message: Parsed) -> Result:
-        opened.append(Filter(**settings()))
-        return opened[0].classify(message)
+        nonlocal spamnb
+        spamnb = Filter(**settings())
+        return spamnb.classify(message)
 
     mail, result = _deliver(classify, spam_headers)
-    if opened:  # the message is out by now
-        with suppress(BaseException), opened[0]:
-            _in_time(lambda each: opened[0].recorder(each, result)(), mail)
+    if spamnb:  # the message is out by now
+        with suppress(BaseException), spamnb, _time_limit():
+            spamnb.recorder(mail, result)()
 
 
 def deliver_unscored(error: Exception, spam_headers: bool) -> NoReturn:
@@ -54,8 +54,9 @@ def deliver_unscored(error: Exception, spam_headers: bool) -> NoReturn:
 
 def _deliver(classify: Callable[[Parsed], Result], spam_headers: bool) -> tuple[Parsed, Result]:
     try:
-        mail = Parsed(head := read_message(read_stdin))
-        result = or_unsure(lambda: _in_time(classify, mail))
+        head = read_message(read_stdin)
+        mail = Parsed(head)
+        result = or_unsure(lambda: classify(mail))
         for piece in stamped(head, result, remaining_chunks(read_stdin, head), spam_headers):
             sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
@@ -68,13 +69,14 @@ def _deliver(classify: Callable[[Parsed], Result], spam_headers: bool) -> tuple[
         os._exit(_EXIT_TEMPORARY_FAILURE)
 
 
-def _in_time(work: Callable[[Parsed], Value], message: Parsed) -> Value:
+@contextmanager
+def _time_limit() -> Iterator[None]:
     def give_up(*_: object) -> None:
         raise SpamnbError(f"scoring took over {_SCORING_SECONDS} s")
 
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(_SCORING_SECONDS)
     try:
-        return work(message)
+        yield
     finally:
         signal.alarm(0)

@@ -29,15 +29,19 @@ def recipe_command(name: str | None, into: Path | None) -> None:
     if name is None and into is None:
         click.echo("\n".join(recipes))
         return
-    chosen = [each for each in recipes if f"{each}/".startswith(f"{(name or '').rstrip('/')}/")]
+    wanted = (name or "").rstrip("/")
+    chosen = [each for each in recipes if each == wanted or each.startswith(f"{wanted}/")]
     if not chosen:
         raise SettingsError(f"no recipe is called {name or ''!r}; `spamnb recipe` lists them")
-    if into and (taken := [into / each for each in chosen if (into / each).exists()]):
-        raise SettingsError(f"{taken[0]}: is there already")
+    if into is None:
+        for each in chosen:
+            if len(chosen) > 1:
+                click.echo(f"==> {each} <==")
+            click.echo(recipes[each].read_bytes(), nl=False)
+        return
     for each in chosen:
-        if into:
-            (into / each).parent.mkdir(parents=True, exist_ok=True)
-            click.echo(shutil.copy(recipes[each], into / each))
-        else:
-            heading = f"==> {each} <==\n" if len(chosen) > 1 else ""
-            click.echo(heading.encode() + recipes[each].read_bytes(), nl=False)
+        if (into / each).exists():
+            raise SettingsError(f"{into / each}: is there already")
+    for each in chosen:
+        (into / each).parent.mkdir(parents=True, exist_ok=True)
+        click.echo(shutil.copy(recipes[each], into / each))

@@ -46,14 +46,10 @@ def history_command(
             click.echo(json.dumps(each.as_dict()))
             continue
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(each.time))
-        # Before the text from the mail, which could otherwise pose as them.
         action = each.action if each.action != DELIVERED else None
-        notes = [
-            each.account,
-            action,
-            each.reason,
-            each.correction and f"corrected to {each.correction}",
-        ]
+        correction = f"corrected to {each.correction}" if each.correction else None
+        # Notes go before the text from the mail, which could otherwise pose as them.
+        notes = [each.account, action, each.reason, correction]
         noted = "".join(f"({note}) " for note in notes if note)
         verdict = f"{each.verdict:6} {each.probability:.4f}"
         whose = f"{each.user or '(shared)'}  " if all_users else ""

@@ -45,7 +45,9 @@ def classify_command(paths: tuple[str, ...], as_json: bool, **options: Any) -> i
         return 0
     if not count and not failed:
         raise MailboxError("no messages found")
-    return EXIT_ERROR if failed else status if count == 1 else 0
+    if failed:
+        return EXIT_ERROR
+    return status if count == 1 else 0
 
 
 @click.command("tokens")

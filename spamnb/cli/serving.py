@@ -36,8 +36,9 @@ def _octal(_context: click.Context, _option: click.Parameter, text: str) -> int:
 
 
 def _networks(_context: click.Context, _option: click.Parameter, given: list[str]) -> list[Network]:
+    entries = [each for listed in given for each in listed.split(",")]
     try:
-        return [ip_network(each.strip(), strict=False) for it in given for each in it.split(",")]
+        return [ip_network(each.strip(), strict=False) for each in entries]
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 

@@ -98,7 +98,7 @@ def _password(asker: Asker, values: dict[str, Any]) -> str | None:
         if password := sys.stdin.readline().rstrip("\r\n"):
             return password
         raise MailboxError("there is no password on stdin")
-    if any(map(values.get, SECRET_KEYS)) and asker.agrees("", "Use the saved password?", True):
+    if any(map(values.get, SECRET_KEYS)) and asker.confirms("Use the saved password?", True):
         return None
     values |= _NO_SECRET
     if provider and provider.needs_token:
@@ -149,7 +149,7 @@ def _extras(asker: Asker, before: dict[str, Any], usual_days: int) -> dict[str, 
     days, saved_days = asker.answers["digest_days"], before.get("digest_days", usual_days)
     if days is None:
         question = "Put a weekly digest in your inbox, with what was filed away but may be good?"
-        has_digest = asker.agrees("", question, bool(saved_days) or not before)
+        has_digest = asker.confirms(question, bool(saved_days) or not before)
         days = (saved_days or _DIGEST_DAYS) if has_digest else 0
     if days != saved_days:
         extras["digest_days"] = days
@@ -158,8 +158,7 @@ def _extras(asker: Asker, before: dict[str, Any], usual_days: int) -> dict[str, 
 
 def _first_run(asker: Asker, spamnb: Filter) -> bool | None:
     """Show a dry run, and return whether mail may be moved, or None after a failure."""
-    progress = show_progress if sys.stderr.isatty() else None
-    (report,) = spamnb.imap(dry_run=True, progress=progress, insist=True)
+    (report,) = spamnb.imap(dry_run=True, progress=show_progress, insist=True)
     may_move = False
     if not report.errors:
         show_summary(report.learnt)
