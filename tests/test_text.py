@@ -213,3 +213,9 @@ def test_a_text_named_under_both_labels_is_ham(spamnb, tmp_path):
     ham, spam = write(tmp_path / "a", b"see you soon"), write(tmp_path / "b", b"see you\nsoon")
     said = run("train", "--text", "--spam", spam, "--ham", ham).stdout
     assert counts(spamnb) == (0, 1) and b"under both labels" in said
+
+
+@pytest.mark.parametrize("encoding", ["nonsense", "hex", "idna", "undefined"])
+def test_a_codec_that_is_no_charset_is_named(db, encoding):
+    said = run("classify", "--text", "--encoding", encoding, input=b"hello", status=3).stderr
+    assert b"unknown encoding" in said

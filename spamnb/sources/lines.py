@@ -23,7 +23,7 @@ class Lines:
     def __init__(self, read: Read, encoding: str | None) -> None:
         try:
             b"x".decode(encoding or "utf-8", "ignore")
-        except LookupError:
+        except (LookupError, ValueError):
             raise SettingsError(f"unknown encoding {encoding!r}") from None
         self._encoding = encoding or "utf-8"
         decoder = codecs.getincrementaldecoder(self._encoding)()
