@@ -180,6 +180,7 @@ SUSPECT = b"X-Spamnb: Unsure; probability=0.700000\n"
         (b"X-Spamnb: Unsure; probability=0.300000\n", "S", b"new@example.com", False),
         (b'X-Spamnb: Unsure; probability=0.500000; reason="x"\n', "S", b"new@example.com", False),
         (SUSPECT, "RS", b"new@example.com", False),
+        (SUSPECT, "FS", b"new@example.com", False),
         (SUSPECT, "S", message("ham", 0).split()[1], False),
     ],
 )
@@ -193,6 +194,56 @@ def test_suspect_mail_that_is_deleted(trained, follow, inbox, way, top, flags, s
     else:
         file.rename(f"{file}T" if way == "flagged" else trash / name)
     assert follow()[0] == 60 + is_learnt and trained.forget(mail, "spam") == is_learnt
+
+
+@pytest.mark.parametrize(
+    ("signer", "link", "flags", "is_learnt"),
+    [
+        (b"shop.example", b"shop.example", "S", False),
+        (b"shop.example", b"shop.example", "", True),
+        (b"shop.example", b"other.example", "S", True),
+        (b"other.example", b"shop.example", "S", True),
+    ],
+)
+def test_a_newsletter_that_is_read_and_deleted(
+    trained, follow, inbox, signer, link, flags, is_learnt
+):
+    signature = b"DKIM-Signature: v=1; d=%b; s=a\n" % signer
+    mail = sent_by(b"news@shop.example", SPAM, SUSPECT + signature) + b"https://%b/\n" % link
+    file = write(inbox / f"cur/a:2,{flags}", mail)
+    follow(), file.unlink()
+    assert follow()[0] == 60 + is_learnt
+
+
+@pytest.mark.parametrize("origin", ["inbox", "junk"])
+@pytest.mark.parametrize("archive", ["Inbox/.Archive", "Inbox/.Not spam", "Old/2026"])
+def test_filing_in_a_folder_that_is_not_followed_is_no_deletion(
+    trained, follow, tmp_path, origin, archive
+):
+    folder = maildir(tmp_path / "account" / archive)
+    inbox = maildir(tmp_path / "account/Inbox")
+    source, top = (inbox, SUSPECT) if origin == "inbox" else (tmp_path / "Junk", MARKED)
+    follow(inbox)
+    file = write(source / "cur/a:2,S", sent_by(b"new@example.com", SPAM, top))
+    follow(inbox), os.link(file, folder / "cur/a:2,S"), follow(inbox), file.unlink()
+    assert follow(inbox) == follow(inbox, everything=True) == (60, 60)
+
+
+def test_saving_from_a_spool_file_is_no_deletion(trained, follow, tmp_path):
+    spool, kept = write(tmp_path / "spool/me", b""), mbox([message("ham", 0)])
+    follow(spool)
+    envelope = b"From new@example.com %b\n" % time.asctime().encode()
+    suspect = envelope + sent_by(b"new@example.com", SPAM, SUSPECT) + b"\n"
+    write(spool, suspect + kept), follow(spool)
+    write(tmp_path / "home/mbox", suspect), write(spool, kept)
+    assert follow(spool) == (60, 60)
+
+
+def test_deleting_counts_while_no_other_folder_is_written(trained, follow, inbox, skip_days):
+    maildir(inbox / ".Archive", [HAM]), skip_days(1), follow()
+    file = write(inbox / "cur/a:2,S", sent_by(b"new@example.com", SPAM, SUSPECT))
+    follow(), file.unlink()
+    assert follow() == (61, 60)
 
 
 def test_deleted_mail_that_comes_back_is_ham_after_all(trained, follow, inbox, tmp_path, skip_days):

@@ -171,6 +171,19 @@ def test_suggested_hosts(address, host):
     assert suggested_host(address) == host
 
 
+@pytest.mark.parametrize(("inbox", "others"), [("Maildir", "Maildir/."), ("Mail/INBOX", "Mail/")])
+def test_local_archives_are_learnt_and_followed(tmp_path, db, inbox, others):
+    home = tmp_path / "home"
+    maildir(home / inbox, messages("ham", 5))
+    maildir(home / f"{others}Sent", [message("ham", 70)])
+    archive = maildir(home / f"{others}Archive", [message("ham", 71)])
+    junk = maildir(home / f"{others}Junk", messages("spam", 5))
+    run("setup", "--local", "--yes"), run("retrain")
+    assert learnt() == (5, 6)
+    next(junk.glob("cur/*")).rename(archive / "cur/rescued:2,S"), run("retrain")
+    assert learnt() == (4, 7)
+
+
 @pytest.mark.parametrize("kind", ["Maildir", "mbox"])
 def test_local_mail_and_its_recipe(tmp_path, db, kind):
     home, procmail = tmp_path / "home", needs("procmail")

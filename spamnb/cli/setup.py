@@ -98,6 +98,10 @@ def _set_up_local(
         listed = getattr(before, key)
         if path and path not in map(_path, listed):
             file.set(**{key: [path, *listed]})
+    if not before.ham:  # a later run mustn't bring back what the person has taken out
+        file.set(ham=local_mail.ham_paths(inbox, junk))
+        if file.get("subfolders") is None:
+            file.set(subfolders=True)
     file.save()
     click.echo(f"Saved {file.path}\n")
     with Filter(**options) as spamnb, progress_bar(True) as progress:

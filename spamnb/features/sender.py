@@ -14,6 +14,8 @@ _SIGNER = re.compile(r"[ ;]d=([\w.-]{1,255}+)")
 _LINK_HOST = re.compile(r"\s*+(?:https?:)?//([^/?#\\@]{0,500}+@)?([^/?#\\:\s]{1,255}+)")
 _NAMED_HOST = re.compile(r"(?:https?://|www\.|@)((?:[\w-]{1,63}+\.){1,8}[a-z]{2,20}+)")
 _BESIDE_FROM = ("return-path", "message-id", "reply-to")
+# Signed by From's domain and linking to it, as newsletters and receipts are.
+FROM_OWN_DOMAIN = frozenset(("relation:signer=same", "relation:links=same"))
 
 
 def sender_features(headers: Headers, body: Body, results: dict[str, str]) -> list[str]:

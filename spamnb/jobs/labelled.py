@@ -86,7 +86,7 @@ def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skippe
         raise SettingsError("no mail to learn from: give spam or ham paths (--spam, --ham)")
     require_paths([*every_path, *settings.sent])
     # A path inside another is left to its own label.
-    given = frozenset(map(os.path.realpath, every_path))
+    given = frozenset(map(os.path.realpath, [*every_path, *settings.sent]))
     for is_spam, paths in ((False, settings.ham), (True, settings.spam)):
         for path in {os.path.realpath(path): path for path in paths}.values():
             found = walk(path, is_spam=is_spam, excluded=given, subfolders=settings.subfolders)

@@ -2,12 +2,13 @@
 
 import os
 import time
+from functools import cache
 
 from spamnb import jobs
 from spamnb.engine.weighing import fit_pending, refit
 from spamnb.errors import SettingsError
 from spamnb.jobs.follow.labelling import Run
-from spamnb.jobs.follow.local import mailboxes_of
+from spamnb.jobs.follow.local import last_filed_unseen, mailboxes_of
 from spamnb.jobs.follow.run import follow
 from spamnb.jobs.sent import follow_sent
 from spamnb.jobs.summary import Summary
@@ -26,7 +27,8 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
             bare.append(Skipped(path, "holds nothing at all; is it mounted?"))
     summary.skipped += bare
     followed, sent = mailboxes_of(settings, summary)
-    run = Run(settings, summary, everything=everything, reread=rebuild)
+    filed_unseen = cache(lambda: last_filed_unseen(settings, followed))
+    run = Run(settings, summary, filed_unseen, everything=everything, reread=rebuild)
     with store.sole_run(None if rebuild else "") as is_alone:
         if not is_alone:
             return None

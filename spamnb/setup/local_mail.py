@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 from spamnb.setup.recipes import recipes
+from spamnb.sources.neighbours import folder_set_of
 from spamnb.sources.roles import Role, role_of_name
 
 
@@ -31,6 +32,12 @@ def find_folder(inbox: str, role: Role) -> str | None:
                 if is_alike and role_of_name(each.name) == role:
                     return str(each)
     return None
+
+
+def ham_paths(inbox: str, junk: str) -> list[str]:
+    """The inbox, and where it is one of a set of folders, the rest of those."""
+    folder = folder_set_of(inbox)
+    return [inbox, folder] if folder and folder == os.path.dirname(junk) else [inbox]
 
 
 def usual_junk(inbox: str) -> str:

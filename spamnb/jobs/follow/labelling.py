@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -30,17 +30,17 @@ from spamnb.store.waiting import Unlabelled
 class Run(NamedTuple):
     """The terms of one run over an account's mailboxes.
 
-    With `everything`, no mail waits. With `reread`, learnt mail is read again. Only a run that
-    `sees_all` the places of good mail takes mail that has gone for deleted. One that `holds` learns
-    no mail that awaits its verdict, which would otherwise vouch for itself.
+    With `everything`, no mail waits. With `reread`, learnt mail is read again. A run that `holds`
+    learns no mail that awaits its verdict, which would otherwise vouch for itself.
+    `filed_unseen` gives the last time at which mail may have gone to a mailbox that isn't followed.
     """
 
     settings: Settings
     summary: Summary
+    filed_unseen: Callable[[], float]
     account: str = ""
     everything: bool = False
     reread: bool = False
-    sees_all: bool = True
     holds: bool = True
 
 
@@ -147,10 +147,9 @@ class Labelling:
             for each in self._sightings.of(digest, account)
         ]
         log_odds = cache(lambda: self._log_odds(digest))
-        is_known_where = any(each.gone is None for each in copies) or (
-            self._run.sees_all and not self._sightings.lies_outside(digest, account)
-        )
-        found = policy.presumption(copies, lambda: log_odds() > 0) if is_known_where else None
+        found = policy.presumption(copies, lambda: log_odds() > 0)
+        if found and self._may_lie_elsewhere(copies):
+            found = None
         arrivals = [each.arrived for each in copies]
         if found and (found.due > self._due_by or any(map(self._is_held, copies))):
             if message := self._message(digest):
@@ -159,7 +158,7 @@ class Labelling:
         if found and (label := found.label):
             if label.origin == "folder":
                 label = label._replace(time=spam_since if label.is_spam else 0)
-            if label.origin == "folder" or self._is_worth_learning(digest, log_odds()):
+            if label.origin == "folder" or self._is_worth_learning(copies, log_odds()):
                 self._want(digest, label, min(arrivals))
         self._waiting.remove(digest, account)
 
@@ -173,9 +172,19 @@ class Labelling:
             rescue = Remembered(copy.digest, message.sender, False, "hand", when, copy.arrived)
             self._session.senders.remember(rescue)
 
-    def _is_worth_learning(self, digest: bytes, log_odds: float) -> bool:
+    def _may_lie_elsewhere(self, copies: list[Copy]) -> bool:
+        """Whether a message has gone from view, but needn't have been deleted."""
+        if any(each.gone is None for each in copies):
+            return False
+        if self._sightings.lies_outside(copies[0].digest, self._run.account):
+            return True
+        return self._run.filed_unseen() > min(each.came for each in copies) - CLOCK_SLACK_SECONDS
+
+    def _is_worth_learning(self, copies: list[Copy], log_odds: float) -> bool:
         """Whether mail that only the filter has called spam is worth learning."""
-        if not (message := self._message(digest)) or log_odds < 0:
+        if not (message := self._message(copies[0].digest)) or log_odds < 0:
+            return False
+        if policy.is_opened_newsletter(copies, message.words):
             return False
         session, sender = self._session, message.sender
         with view_of(session) as view:

@@ -1,5 +1,6 @@
 """Which local folders are followed, and in what role."""
 
+import math
 import os
 from collections.abc import Iterator
 from itertools import chain
@@ -11,6 +12,7 @@ from spamnb.settings import Settings
 from spamnb.sources.files import FilesSource
 from spamnb.sources.folders import Folder, walk
 from spamnb.sources.maildir import MaildirSource
+from spamnb.sources.neighbours import last_written, neighbours
 from spamnb.sources.roles import role_of_folder
 from spamnb.sources.source import Source
 from spamnb.store.sightings import Role, Sightings
@@ -36,6 +38,17 @@ def mailboxes_of(settings: Settings, summary: Summary) -> tuple[list[Followed], 
             summary.skipped.append(each)
     inboxes = _inboxes(found)
     return [Followed(role, it, name in inboxes) for (role, name), it in found.items()], sent
+
+
+def last_filed_unseen(settings: Settings, followed: list[Followed]) -> float:
+    """When a mailbox was last written that lies near the ham folders, but isn't followed."""
+    names = {os.fsdecode(each.source.name) for each in followed}
+    unseen = (
+        path
+        for path in neighbours(settings.ham)
+        if path not in names and not (os.path.isfile(path) and os.path.dirname(path) in names)
+    )
+    return max(map(last_written, unseen), default=-math.inf)
 
 
 def followed_before(sightings: Sightings) -> list[Followed]:

@@ -1,9 +1,10 @@
 """What a person has decided, and what may be presumed. docs/retraining.md has it as a table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from spamnb.engine.labels import Label
+from spamnb.features.sender import FROM_OWN_DOMAIN
 from spamnb.jobs.follow.events import Event
 from spamnb.sources.flags import Flags
 from spamnb.store.sightings import Copy, Role
@@ -86,10 +87,16 @@ def presumption(copies: Sequence[Copy], looks_like_spam: Callable[[], bool]) -> 
         return Presumption(None, max(each.arrived for each in kept) + MEMORY_SECONDS)
     if filed_away:
         return Presumption(Label(True, "auto"), min(each.arrived for each in kept) + _RESCUE_WAIT)
-    is_answered = any(Flags.unpacked(each.flags).answered for each in copies)
-    if not is_answered and any(map(is_suspect, copies)):
+    is_wanted = any(Flags.unpacked(each.flags).is_wanted for each in copies)
+    if not is_wanted and any(map(is_suspect, copies)):
         return Presumption(Label(True, "auto"))
     return None
+
+
+def is_opened_newsletter(copies: Sequence[Copy], features: Collection[str]) -> bool:
+    """People read and then delete such mail as a matter of course, so that says nothing of it."""
+    is_opened = any(Flags.unpacked(each.flags).read is not False for each in copies)
+    return is_opened and FROM_OWN_DOMAIN.issubset(features)
 
 
 def _said_by_change(event: Event, origin: Copy) -> bool | None:

@@ -1,5 +1,6 @@
 """One visit to an account: learn from its folders, then give new mail its verdicts."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -63,8 +64,8 @@ class Visit:
         self.account, self._account = folders.account, folders.account.name
         self.inbox, self.report = folders.inboxes[0], Report(self._account)
         self.report.learnt.folders = folders.described()
-        summary, sees_all = self.report.learnt, not folders.has_hideouts
-        self._run = Run(judge.settings, summary, self._account, sees_all=sees_all)
+        filed_unseen = math.inf if folders.has_hideouts else -math.inf
+        self._run = Run(judge.settings, self.report.learnt, lambda: filed_unseen, self._account)
 
     def filter(self, run: float, is_whole: bool = True) -> None:
         """Learn from the folders, and filter new mail.
@@ -77,7 +78,7 @@ class Visit:
             held = len(session.waiting.due(self._account, time.time()))
             needs_held = held > view.totals.ham
         if needs_held:  # it is most of the good mail that there is
-            self._settle(learn_held(self._store, self._run))
+            self._fit(learn_held(self._store, self._run))
         with self._store.reading() as session, view_of(session) as view:
             if missing := view.totals.missing_classes:
                 junk = self._folders.junk.folder
@@ -85,7 +86,7 @@ class Visit:
         for inbox in self._folders.inboxes:
             self._filter(inbox, run)
         if held and is_whole and (self.report.hindrance or not self._dry_run):
-            self._settle(learn_held(self._store, self._run))
+            self._fit(learn_held(self._store, self._run))
         self._conclude(is_whole)
 
     def undo(self, since: float) -> None:
@@ -123,12 +124,12 @@ class Visit:
         for sent in self._folders.sent:
             follow_sent(self._store, sent, summary, self._account)
         in_transit = {each.digest for each in self._mover.unfinished()}
-        self._settle(
+        self._fit(
             follow(self._store, self._run, self._folders.followed(is_whole), is_whole, in_transit)
         )
         return True
 
-    def _settle(self, counted: list[bytes]) -> None:
+    def _fit(self, counted: list[bytes]) -> None:
         with _fitting:
             fit_pending(self._store, counted)
 
