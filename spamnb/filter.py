@@ -282,10 +282,10 @@ class Filter:
         if not (accounts := self.settings.imap):
             path = self.settings.config or "~/.config/spamnb/config.toml"
             raise SettingsError(f"no account: run `spamnb setup`, or add [[imap]] to {path}")
-        if (watch and (undo or dry_run)) or (days is not None and not undo):
-            raise SettingsError(
-                "--watch goes with neither --undo nor --dry-run; --days needs --undo"
-            )
+        if watch and (undo or dry_run):
+            raise SettingsError("--watch goes with neither --undo nor --dry-run")
+        if days is not None and not undo:
+            raise SettingsError("--days needs --undo")
         insists = insist and not watch
         runner = jobs.imap.run.Runner(self._store, self, self._history, dry_run, progress, insists)
         if undo:

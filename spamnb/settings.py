@@ -54,7 +54,7 @@ def _spellings(entry: Any, _: object) -> list[str] | None:
     mailbox, _, domain = text.rpartition("@")
     if not domain.replace(".", "").replace("-", "").isalnum():
         return None
-    if not mailbox.isprintable() or set(mailbox) & set(" <>,*?"):
+    if not mailbox.isprintable() or set(mailbox) & set(" <>,*?:"):
         return None
     if domain.isascii():
         return [text]

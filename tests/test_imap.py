@@ -372,7 +372,7 @@ def test_one_failing_account_stops_no_other_and_no_secret_shows(server, tmp_path
     commands = ["echo hunter2", "echo hunter2 >&2; false", "true", f"echo {PASSWORD}"]
     path = config(tmp_path / "c", *(server.table(password_command=each) for each in commands))
     done = run("imap", "--config", path, status=3)
-    assert me.finds(SPAM) == ["Junk"] and b"login failed" in done.stderr
+    assert me.finds(SPAM) == ["Junk"] and b"login failed: [AUTH" in done.stderr
     assert len(done.stderr.splitlines()) == 3 and b"hunter2" not in done.stderr + done.stdout
     assert not any(PASSWORD.encode() in each.read_bytes() for each in db.parent.iterdir())
 

@@ -138,6 +138,15 @@ def test_the_later_of_allow_and_block_holds(trained, tmp_path):
     assert b"addresses and domains" in run("block", "a b", status=3).stderr
 
 
+def test_block_takes_a_sender_as_shown_and_refuses_slips(db):
+    run("block", "Ada <ada@example.org>", ".top")
+    assert b"give .com" in run("block", "com", status=3).stderr
+    run("block", "mailto:z@example.org", status=3)
+    assert run("block").stdout == b"ada@example.org\ntop\n"
+    run("block", "--remove", "top")
+    assert run("block").stdout == b"ada@example.org\n"
+
+
 def test_advice_fits_how_one_teaches(server):
     server.person(), run("imap")
     said = run("status").stdout

@@ -219,3 +219,9 @@ def test_a_text_named_under_both_labels_is_ham(spamnb, tmp_path):
 def test_a_codec_that_is_no_charset_is_named(db, encoding):
     said = run("classify", "--text", "--encoding", encoding, input=b"hello", status=3).stderr
     assert b"unknown encoding" in said
+
+
+def test_rows_before_a_stray_quotation_mark_are_answered(trained):
+    table = b'text,id\nhello there,1\nwin cash,2\n"5" inch pipe,3\n'
+    done = run("classify", "--table", "-", input=table, status=3)
+    assert len(done.stdout.splitlines()) == 2 and b"row 4: a quotation mark" in done.stderr

@@ -55,7 +55,7 @@ def set_up_provider(
                 raise
             click.echo(printable(str(error)), err=True)
             values |= _NO_SECRET
-    click.echo(printable(f"Logged in to {host}.\n"))
+    click.echo(f"Logged in to {printable(host)}.\n")
     _correct_roles(asker, roles)
     if roles.to_create:
         with connected(account, secret) as client:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from spamnb.engine.trust import listed_senders
 from spamnb.errors import SettingsError
+from spamnb.mail.addresses import sole_address
 from spamnb.settings import Settings
 from spamnb.store.store import Store
 from spamnb.store.views import view_of
@@ -14,7 +15,9 @@ def change_list(
 ) -> list[str]:
     """Add senders to a list or take them off, and return the list as it then stands."""
     name = "block" if is_blocked else "allow"
-    entries = getattr(settings.changed(**{name: senders}), name)
+    if not remove and (word := next(filter(str.isalnum, senders), None)):
+        raise SettingsError(f"{word} is no address; for a whole top-level domain, give .{word}")
+    entries = getattr(settings.changed(**{name: list(map(_without_name, senders))}), name)
     if remove:
         own = _listed(store, settings, is_blocked)
         with store.reading() as session:
@@ -30,6 +33,13 @@ def change_list(
         with store.writing() as session:
             session.set_listed(entries, None if remove else is_blocked)
     return _listed(store, settings, is_blocked)
+
+
+def _without_name(typed: str) -> str:
+    """People paste senders as `history` and mail programs show them."""
+    if "<" in typed and (address := sole_address(typed)):
+        return address
+    return typed
 
 
 def _listed(store: Store, settings: Settings, is_blocked: bool) -> list[str]:

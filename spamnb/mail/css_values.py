@@ -64,6 +64,8 @@ def colour(text: str) -> Colour | None:
         return (*(channel / 255 for channel in bytes.fromhex(digits)), 1.0)
     if text in ("inherit", "none", "") or len(text) > 100:
         return None
+    if text in ("initial", "unknown"):
+        return UNKNOWN
     # Loaded here because most colours are written in hex.
     from tinycss2.color4 import parse_color
 
@@ -71,7 +73,7 @@ def colour(text: str) -> Colour | None:
         parsed = parse_color(text)
         return (*parsed.to("srgb").coordinates, parsed.alpha)
     except (AttributeError, NotImplementedError, ValueError, ArithmeticError):
-        return UNKNOWN if "(" in text or text in ("initial", "unknown") else None
+        return UNKNOWN if "(" in text else None
 
 
 def _pixels(value: str) -> list[float]:

@@ -45,8 +45,10 @@ class FolderRoles:
         return [*found.items(), *((name, "ignored") for name in others)]
 
     def set(self, name: str, role: str) -> None:
-        if role not in ROLES or name not in dict(self.listed()):
+        if role not in ROLES or not name:
             raise MailboxError(f"a role is given as FOLDER=ROLE, where ROLE is {', '.join(ROLES)}")
+        if name not in (folders := dict(self.listed())):
+            raise MailboxError(f"no folder is called {name!r}; there are {', '.join(folders)}")
         if name == INBOX:
             raise MailboxError("INBOX is always filtered")
         lists: dict[str, Any] = {

@@ -80,12 +80,17 @@ def row_batches(table: Table, needs_label: bool) -> Iterator[list[Row]]:
             name, sample = reader.columns[label]
             labels = Labels(name, sample, table.spam_values, table.ham_values)
         batch = []
-        for cells in reader.rows(lines, text, label, skips_blanks=needs_label):
-            row = Row(f"{path}:{cells.number}", Text(cells.text), problem=cells.problem)
-            batch.append(_labelled(row, cells, labels, table.label) if needs_label else row)
-            if len(batch) == _BATCH_ROWS or not any(map(str.strip, lines.waiting)):
+        try:
+            for cells in reader.rows(lines, text, label, skips_blanks=needs_label):
+                row = Row(f"{path}:{cells.number}", Text(cells.text), problem=cells.problem)
+                batch.append(_labelled(row, cells, labels, table.label) if needs_label else row)
+                if len(batch) == _BATCH_ROWS or not any(map(str.strip, lines.waiting)):
+                    yield batch
+                    batch = []
+        except MailboxError:
+            if batch and not needs_label:  # the rows before it still get their answers
                 yield batch
-                batch = []
+            raise
         if labels:
             labels.finish()
         if batch:

@@ -14,7 +14,10 @@ _READ_TIMEOUT_SECONDS = 2
 _WRITE_TIMEOUT_SECONDS = 60
 _FAILED_WRITES = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_FSYNC")
 _CAUSES = {
-    "SQLITE_NOTADB": "not a spamnb store ({}); if it was one, see `spamnb restore`",
+    "SQLITE_NOTADB": (
+        "not a spamnb store ({}); `spamnb restore` replaces a damaged one, "
+        "and `spamnb import` reads an export"
+    ),
     "SQLITE_IOERR": "{}; is the disk full, or a file size limit set?",
     "SQLITE_CANTOPEN": "{}; check the permissions of the store and its -wal and -shm files",
 }

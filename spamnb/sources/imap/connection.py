@@ -95,7 +95,8 @@ def _log_in(client: Client, account: Account, secret: str) -> None:
         is_passing = isinstance(error.__context__, Dropped) or re.search(
             r"\[(?:UNAVAILABLE|INUSE|LIMIT)\]", str(error)
         )
-        said = _without(secret, f"login failed: {error}")
+        reply = re.sub(r"""^b(['"])(.*)\1$""", r"\2", str(error))  # IMAPClient gives bytes' repr
+        said = _without(secret, f"login failed: {reply}")
         raise (MailboxError if is_passing else LoginError)(said) from None
 
 
