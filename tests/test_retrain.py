@@ -1,4 +1,5 @@
 import fcntl
+import gzip
 import os
 import shutil
 import time
@@ -216,7 +217,9 @@ def test_a_newsletter_that_is_read_and_deleted(
 
 
 @pytest.mark.parametrize("origin", ["inbox", "junk"])
-@pytest.mark.parametrize("archive", ["Inbox/.Archive", "Inbox/.Not spam", "Old/2026"])
+@pytest.mark.parametrize(
+    "archive", ["Inbox/.Archive", "Inbox/.Not spam", "Inbox/.spamassassin", "Old/2026"]
+)
 def test_filing_in_a_folder_that_is_not_followed_is_no_deletion(
     trained, follow, tmp_path, origin, archive
 ):
@@ -229,14 +232,55 @@ def test_filing_in_a_folder_that_is_not_followed_is_no_deletion(
     assert follow(inbox) == follow(inbox, everything=True) == (60, 60)
 
 
-def test_saving_from_a_spool_file_is_no_deletion(trained, follow, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "convert", "is_learnt"),
+    [
+        ("mbox", bytes, False),
+        ("mail/old.gz", gzip.compress, False),
+        ("Mail/kept/17", lambda mail: mail.partition(b"\n")[2], False),
+        ("mail/from", lambda mail: mail.partition(b"\n")[0] + b"\n Subject: a log\n", True),
+    ],
+)
+def test_saving_from_a_spool_file(trained, follow, tmp_path, name, convert, is_learnt):
     spool, kept = write(tmp_path / "spool/me", b""), mbox([message("ham", 0)])
     follow(spool)
+    write(spool, just_delivered() + kept), follow(spool)
+    write(tmp_path / "home" / name, convert(just_delivered())), write(spool, kept)
+    assert follow(spool) == (60 + is_learnt, 60)
+
+
+def test_saving_to_an_mbox_that_the_walk_skips_is_no_deletion(trained, follow, tmp_path):
+    inbox = write(tmp_path / "mail/Inbox", kept := mbox([message("ham", 0)]))
+    follow(inbox.parent)
+    write(inbox, just_delivered() + kept), follow(inbox.parent)
+    write(tmp_path / "mail/Not spam", just_delivered()), write(inbox, kept)
+    assert follow(inbox.parent) == (60, 60)
+
+
+def just_delivered():
     envelope = b"From new@example.com %b\n" % time.asctime().encode()
-    suspect = envelope + sent_by(b"new@example.com", SPAM, SUSPECT) + b"\n"
-    write(spool, suspect + kept), follow(spool)
-    write(tmp_path / "home/mbox", suspect), write(spool, kept)
-    assert follow(spool) == (60, 60)
+    return envelope + sent_by(b"new@example.com", SPAM, SUSPECT) + b"\n"
+
+
+def test_a_searchs_results_are_no_rescue(db, junk, inbox):
+    maildir(junk, [SPAM]), maildir(inbox, [HAM]), (results := maildir(inbox / ".found"))
+    with Filter(subfolders=True) as spamnb:
+        spamnb.retrain(junk, inbox)
+        (results / "cur/1:2,S").symlink_to(next(junk.glob("cur/*")))
+        spamnb.retrain(junk, inbox)
+        assert counts(spamnb) == (1, 1)
+
+
+@pytest.mark.parametrize("command", ["train", "retrain"])
+def test_a_path_inside_another_keeps_its_meaning(spamnb, tmp_path, command):
+    folder, to = tmp_path / "mail", b"To: %b@example.org\n%b"
+    write(folder / "out", mbox([to % (b"friend", HAM)]))
+    (folder / "caught").symlink_to(write(tmp_path / "aside", mbox([to % (b"victim", SPAM)])))
+    run(command, "--spam", folder / "caught", "--sent", folder)
+    assert b"correspondent friend@" in run("export").stdout
+    assert b"correspondent victim" not in run("export").stdout
+    run(command, "--spam", folder / "caught", "--ham", folder)
+    assert counts(spamnb) == (1, 1)
 
 
 def test_deleting_counts_while_no_other_folder_is_written(trained, follow, inbox, skip_days):

@@ -184,6 +184,14 @@ def test_local_archives_are_learnt_and_followed(tmp_path, db, inbox, others):
     assert learnt() == (4, 7)
 
 
+def test_files_beside_the_inbox_are_not_learnt(tmp_path, db):
+    folder = tmp_path / "home/Downloads"
+    inbox, junk = maildir(folder / "Inbox", [HAM]), maildir(folder / "Junk", [SPAM])
+    write(folder / "notes.txt", b"private notes")
+    run("setup", "--yes", "--inbox", inbox, "--junk", junk)
+    assert learnt() == (1, 1)
+
+
 @pytest.mark.parametrize("kind", ["Maildir", "mbox"])
 def test_local_mail_and_its_recipe(tmp_path, db, kind):
     home, procmail = tmp_path / "home", needs("procmail")

@@ -99,7 +99,7 @@ def _set_up_local(
         if path and path not in map(_path, listed):
             file.set(**{key: [path, *listed]})
     if not before.ham:  # a later run mustn't bring back what the person has taken out
-        file.set(ham=local_mail.ham_paths(inbox, junk))
+        file.set(ham=local_mail.ham_paths(inbox))
         if file.get("subfolders") is None:
             file.set(subfolders=True)
     file.save()

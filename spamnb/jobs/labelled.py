@@ -85,12 +85,21 @@ def labelled_folders(settings: Settings) -> Iterator[tuple[bool, Folder | Skippe
     if not every_path and not settings.sent:
         raise SettingsError("no mail to learn from: give spam or ham paths (--spam, --ham)")
     require_paths([*every_path, *settings.sent])
-    # A path inside another is left to its own label.
-    given = frozenset(map(os.path.realpath, [*every_path, *settings.sent]))
+    given = _real_paths(settings)
     for is_spam, paths in ((False, settings.ham), (True, settings.spam)):
         for path in {os.path.realpath(path): path for path in paths}.values():
             found = walk(path, is_spam=is_spam, excluded=given, subfolders=settings.subfolders)
             yield from ((is_spam, each) for each in found)
+
+
+def sent_folders(settings: Settings) -> Iterator[Folder | Skipped]:
+    for path in settings.sent:
+        yield from walk(path, excluded=_real_paths(settings))
+
+
+def _real_paths(settings: Settings) -> frozenset[str]:
+    """Walks leave these out, so that a path inside another keeps its own meaning."""
+    return frozenset(map(os.path.realpath, [*settings.spam, *settings.ham, *settings.sent]))
 
 
 def trace_of(message: Message) -> int:

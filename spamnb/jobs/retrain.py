@@ -27,7 +27,7 @@ def retrain(store: Store, settings: Settings, everything: bool, rebuild: bool) -
             bare.append(Skipped(path, "holds nothing at all; is it mounted?"))
     summary.skipped += bare
     followed, sent = mailboxes_of(settings, summary)
-    filed_unseen = cache(lambda: last_filed_unseen(settings, followed))
+    filed_unseen = cache(lambda: last_filed_unseen(settings))
     run = Run(settings, summary, filed_unseen, everything=everything, reread=rebuild)
     with store.sole_run(None if rebuild else "") as is_alone:
         if not is_alone:

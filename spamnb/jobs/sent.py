@@ -1,16 +1,17 @@
 """Learning whom a person writes to."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 
-from spamnb.jobs.labelled import batches
+from spamnb.jobs.labelled import batches, sent_folders
 from spamnb.jobs.summary import Summary
 from spamnb.mail.addresses import mailboxes
 from spamnb.mail.automatic import is_automatic
 from spamnb.mail.message import Message
+from spamnb.settings import Settings
 from spamnb.sources.folders import Skipped
-from spamnb.sources.pipeline import map_mail, sources_under
+from spamnb.sources.pipeline import map_mail, sources_of
 from spamnb.sources.reader import Mail
 from spamnb.sources.source import Item, Source
 from spamnb.store.sightings import Copy, Role
@@ -20,8 +21,9 @@ from spamnb.store.store import Store
 _Addresses = list[tuple[str, bool]]
 
 
-def learn_sent(store: Store, paths: Sequence[str], summary: Summary) -> None:
-    _learn(store, ((None, item) for item in sources_under(list(paths))), summary)
+def learn_sent(store: Store, settings: Settings, summary: Summary) -> None:
+    items = chain.from_iterable(map(sources_of, sent_folders(settings)))
+    _learn(store, ((None, item) for item in items), summary)
 
 
 def follow_sent(store: Store, source: Source, summary: Summary, account: str = "") -> None:

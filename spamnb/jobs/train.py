@@ -44,7 +44,7 @@ def train(
     summary = Summary()
     learn_found(store, _found(settings, summary, progress, attached), summary, force)
     if settings.sent:
-        jobs.sent.learn_sent(store, settings.sent, summary)
+        jobs.sent.learn_sent(store, settings, summary)
     summary.note_shortcomings(store)
     return summary
 

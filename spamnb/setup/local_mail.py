@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 from spamnb.setup.recipes import recipes
+from spamnb.sources.folders import Folder, Skipped, walk
 from spamnb.sources.neighbours import folder_set_of
 from spamnb.sources.roles import Role, role_of_name
 
@@ -34,10 +35,15 @@ def find_folder(inbox: str, role: Role) -> str | None:
     return None
 
 
-def ham_paths(inbox: str, junk: str) -> list[str]:
-    """The inbox, and where it is one of a set of folders, the rest of those."""
-    folder = folder_set_of(inbox)
-    return [inbox, folder] if folder and folder == os.path.dirname(junk) else [inbox]
+def ham_paths(inbox: str) -> list[str]:
+    """The inbox, and the directory around it if that holds nothing but Maildirs."""
+    if (around := folder_set_of(inbox)) and all(map(_has_no_loose_files, walk(around))):
+        return [inbox, around]
+    return [inbox]
+
+
+def _has_no_loose_files(found: Folder | Skipped) -> bool:
+    return not isinstance(found, Folder) or found.kind == "maildir" or not found.names
 
 
 def usual_junk(inbox: str) -> str:

@@ -90,6 +90,8 @@ def walk(
             yield Skipped(folder, error.strerror or "unreadable", is_error=True)
             continue
         names = _less_excluded(found.names, real, excluded)
+        if (others := excluded - {real}) and (folder != top or found.kind == "files"):
+            names = [name for name in names if not _links_into(others, f"{real}/{name}")]
         if is_spam is False and found.kind == "files":
             junk = {name for name in names if _is_junk_mbox(name)}
             yield from (Skipped(os.path.join(folder, name), "not a ham folder") for name in junk)
@@ -186,6 +188,14 @@ def _less_excluded(names: list[str], folder: str, excluded: frozenset[str]) -> l
     if not inside:
         return names
     return [name for name in names if name not in inside and name.partition("/")[0] not in inside]
+
+
+def _links_into(mailboxes: frozenset[str], path: str) -> bool:
+    """Whether it is a link to one of these or to a message there, as a search's results are."""
+    if not os.path.islink(path):
+        return False
+    target = os.path.realpath(path)
+    return not mailboxes.isdisjoint((target, re.sub(r"(/cur|/new)?/[^/]*$", "", target)))
 
 
 def _is_junk_mbox(name: str) -> bool:

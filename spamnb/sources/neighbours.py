@@ -1,25 +1,43 @@
 """The mailboxes into which a person may file mail from their ham folders."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from spamnb.sources.compressed import MAGICS
 from spamnb.sources.folders import Folder, walk
 from spamnb.sources.roles import role_of_folder
 
 # Where mutt, Alpine and mail(1) save what they take from a spool file.
 _SAVED_IN_HOME = ("mbox", "mail", "Mail")
+_MAY_HOLD_HAM = (None, "not junk", "about junk")
 
 
-def neighbours(ham: Sequence[str]) -> list[str]:
+def neighbours(ham: Sequence[str]) -> set[str]:
     """The real paths of the mailboxes in and around these, unless named as trash or the like."""
+    roots = {folder_set_of(path) or path for path in ham}
+    if any(map(os.path.isfile, ham)):
+        roots.update(str(_home() / name) for name in _SAVED_IN_HOME)
     found = set()
-    for root in _roots(ham):
-        for mailbox in _mailboxes_under(root):
-            if role_of_folder(os.path.relpath(mailbox, root)) in (None, "not junk"):
-                found.add(os.path.realpath(mailbox))
-    return sorted(found)
+    for root in map(os.path.realpath, roots):
+        for each in walk(root, subfolders=True):
+            # One that can't be read may hold anything.
+            for path in mailboxes_in(each) if isinstance(each, Folder) else [each.source]:
+                if role_of_folder(path.removeprefix(root)) in _MAY_HOLD_HAM:
+                    found.add(path)
+    return found
+
+
+def mailboxes_in(folder: Folder) -> Iterator[str]:
+    """The real paths of its mboxes, and its own if it has a file for each message."""
+    others = [name for name in folder.names if not (folder.path and _is_message_name(name))]
+    if folder.kind != "files" or others != folder.names:
+        yield os.path.realpath(folder.path)
+    if folder.kind == "files":
+        paths = (os.path.join(folder.path, name) for name in others)
+        yield from map(os.path.realpath, filter(_may_be_mbox, paths))
 
 
 def last_written(mailbox: str) -> float:
@@ -34,31 +52,23 @@ def last_written(mailbox: str) -> float:
 
 def folder_set_of(mailbox: str) -> str | None:
     """The directory in which mbsync or Thunderbird keeps an inbox beside the account's others."""
-    path = Path(os.path.abspath(mailbox))
-    is_in_set = path.name.lower() == "inbox" and not _home().is_relative_to(path.parent)
-    return str(path.parent) if is_in_set else None
+    parent, name = os.path.split(os.path.abspath(mailbox))
+    is_home_within = _home().is_relative_to(os.path.realpath(parent))
+    return parent if name.lower() == "inbox" and not is_home_within else None
 
 
 def _home() -> Path:
-    return Path(os.path.expanduser("~"))  # unlike Path.home(), it holds for a user who has none
+    # Unlike Path.home(), this doesn't fail for a user who has none.
+    return Path(os.path.realpath(os.path.expanduser("~")))
 
 
-def _roots(ham: Sequence[str]) -> set[str]:
-    roots = {folder_set_of(path) or path for path in ham}
-    if any(map(os.path.isfile, ham)):
-        roots.update(str(_home() / name) for name in _SAVED_IN_HOME)
-    return roots
+def _is_message_name(name: str) -> bool:
+    return name.isdigit() or name.lower().endswith((".eml", ".emlx"))
 
 
-def _mailboxes_under(root: str) -> Iterator[str]:
-    for folder in walk(root, subfolders=True):
-        if isinstance(folder, Folder) and folder.kind != "files":
-            yield folder.path
-        elif isinstance(folder, Folder):
-            yield from filter(_is_mbox, (os.path.join(folder.path, it) for it in folder.names))
-
-
-def _is_mbox(path: str) -> bool:
+def _may_be_mbox(path: str) -> bool:
     with suppress(OSError), open(path, "rb") as file:
-        return file.read(5) == b"From "
+        head = file.read(1000)
+        # procmail's log starts with "From " too, but its next line is indented.
+        return head.startswith(MAGICS) or bool(re.match(rb"From .*\n\S", head))
     return False

@@ -3,16 +3,15 @@
 import math
 import os
 from collections.abc import Iterator
-from itertools import chain
 
 from spamnb.jobs.follow.looks import Followed
-from spamnb.jobs.labelled import labelled_folders
+from spamnb.jobs.labelled import labelled_folders, sent_folders
 from spamnb.jobs.summary import Summary
 from spamnb.settings import Settings
 from spamnb.sources.files import FilesSource
 from spamnb.sources.folders import Folder, walk
 from spamnb.sources.maildir import MaildirSource
-from spamnb.sources.neighbours import last_written, neighbours
+from spamnb.sources.neighbours import last_written, mailboxes_in, neighbours
 from spamnb.sources.roles import role_of_folder
 from spamnb.sources.source import Source
 from spamnb.store.sightings import Role, Sightings
@@ -31,7 +30,7 @@ def mailboxes_of(settings: Settings, summary: Summary) -> tuple[list[Followed], 
             found[role, source.name] = source
             summary.follow(role.name.lower(), folder.path or folder.names[0])
     sent = []
-    for each in chain.from_iterable(map(walk, settings.sent)):
+    for each in sent_folders(settings):
         if isinstance(each, Folder):
             sent.append(_source(each))
         elif each.is_error:
@@ -40,14 +39,12 @@ def mailboxes_of(settings: Settings, summary: Summary) -> tuple[list[Followed], 
     return [Followed(role, it, name in inboxes) for (role, name), it in found.items()], sent
 
 
-def last_filed_unseen(settings: Settings, followed: list[Followed]) -> float:
+def last_filed_unseen(settings: Settings) -> float:
     """When a mailbox was last written that lies near the ham folders, but isn't followed."""
-    names = {os.fsdecode(each.source.name) for each in followed}
-    unseen = (
-        path
-        for path in neighbours(settings.ham)
-        if path not in names and not (os.path.isfile(path) and os.path.dirname(path) in names)
-    )
+    unseen = neighbours(settings.ham)
+    for _, folder in labelled_folders(settings):
+        if isinstance(folder, Folder):
+            unseen.difference_update(mailboxes_in(folder))
     return max(map(last_written, unseen), default=-math.inf)
 
 
