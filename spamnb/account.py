@@ -32,6 +32,7 @@ class Account(NamedTuple):
     daily_megabytes: Annotated[int, number("a whole number, at least 3", 3, is_whole=True)] = 1000
     keyring: Annotated[bool, SWITCH] = False
     digest_days: Annotated[int | None, COUNT] = None
+    ignored: Names = ()
 
     @property
     def name(self) -> str:

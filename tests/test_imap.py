@@ -450,3 +450,59 @@ def test_accounts_keep_what_they_have_seen_apart(server, db, monkeypatch):
     assert learnt() == (60, 61)
     you.drags(HAM, "INBOX", "Junk"), visit_both(40)
     assert learnt() == (61, 61) and decisions(db) == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_learnt"), [([], True), (["\\Answered"], False), (["\\Flagged"], False)]
+)
+@each_server
+def test_flags_count_that_were_set_just_before_deleting(server, flags, is_learnt):
+    me = server.person()
+    me.gets(DOUBTFUL), visit(server)
+    me.tags(DOUBTFUL, "INBOX", SEEN, *flags), me.drags(DOUBTFUL, "INBOX", "Trash")
+    assert not visit(server).errors and learnt() == (60 + is_learnt, 60)
+
+
+def test_old_mail_and_drafts_in_trash_teach_nothing(server):
+    me = server.person()
+    me.gets(b"From: s0@example.com\nTo: you@example.com\n\nhi\n", "Sent"), visit(server)
+    me.gets(new_spam(0), "Trash"), me.gets(new_spam(1), "Trash", age_days=9)
+    me.gets(new_spam(2), "Trash", age_days=99)
+    assert not visit(server).errors and learnt() == (60, 60)
+    me.gets(new_spam(3), "Trash")
+    assert not visit(server).errors and learnt() == (61, 60)
+
+
+def test_filing_in_an_ignored_folder_is_no_deletion(server):
+    me = server.person()
+    me.client.create_folder("Lists"), me.gets(HAM, "Lists", age_days=30), me.gets(DOUBTFUL)
+    visit(server, ignored=["Lists", "Gone"]), me.drags(DOUBTFUL, "INBOX", "Lists")
+    assert not visit(server, ignored=["Lists", "Gone"]).errors and learnt() == (60, 60)
+
+
+@pytest.mark.parametrize("folder", ["Junk", "Unsure"])
+def test_renaming_a_folder_rescues_nothing(server, db, monkeypatch, folder):
+    me, later = server.person(), time.time() + 20 * DAY
+    for number in range(3):
+        me.gets(DOUBTFUL.replace(b"new@", b"n%d@" % number))
+    visit(server, unsure="Unsure"), visit(server, unsure="Unsure")
+    me.client.rename_folder(folder, "Other"), me.client.create_folder(folder)
+    assert not visit(server, unsure="Unsure").errors and learnt() == (60, 60)
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert not visit(server, unsure="Unsure").errors and learnt()[1] == 60 and not decisions(db)
+
+
+def test_a_rescue_into_a_new_folder_counts(server, db):
+    me = server.person()
+    me.gets(SPAM), visit(server), visit(server)
+    me.client.create_folder("Shops"), me.drags(SPAM, "Junk", "Shops")
+    assert not visit(server).errors and decisions(db) == [(0,)]
+
+
+def test_a_rescue_into_another_account(server, db):
+    me, other = server.person(), server.person("other")
+    me.gets(SPAM), visit(server), visit(server, user="other")
+    ((_, _, flags),) = [each for each in me.has("Junk") if each[1] == SPAM]
+    other.gets(SPAM, flags=flags), me.deletes(SPAM, "Junk")
+    visit(server), visit(server, user="other")
+    assert decisions(db) == [(0,)] and other.finds(SPAM) == ["INBOX"]

@@ -14,7 +14,7 @@ ROLES = {
     "sent": "the people you write to are trusted",
     "ignored": "not learnt",
 }
-_SETTINGS = {"inbox": "inboxes", "junk": "junk", "sent": "sent", "ignored": "trash"}
+_SETTINGS = {"inbox": "inboxes", "junk": "junk", "sent": "sent", "ignored": "ignored"}
 
 
 class FolderRoles:

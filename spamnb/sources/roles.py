@@ -58,7 +58,9 @@ NAMES: dict[Role, str] = {
         보낸편지함""",
     "unsure": "Unsure, Maybe Spam, Possible Spam, Probable Spam",
 }
-_MENTION = re.compile(r"spam|phish|спам|\bjunk(?:mail|box|folder)?\b|(?:not|no|learn|report)junk")
+_MENTION = re.compile(
+    r"spam|phish|\bscams?\b|спам|\bjunk(?:mail|box|folder)?\b|(?:not|no|learn|report)junk"
+)
 # People put spam for a filter to learn in a folder whose name has such a word, and none but these.
 _REPORTING = re.compile(
     r"(?:re)?(?:learn|lern|train|teach|report|meld|signal|submit|confirm)(?:ing|ed|en|er|s|t)?"

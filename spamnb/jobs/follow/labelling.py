@@ -67,7 +67,11 @@ class Labelling:
         if item and not known:
             before = left = self._as_trained(copy, item)
         event = event_of(copy, before, left)
-        self._decide(event, item.mail.placed if item else None)
+        if self._is_renaming(event):  # it is still filed away, so it mustn't come to pass for ham
+            assert event.origin
+            event = event._replace(origin=event.origin._replace(mark="spam"))
+        else:
+            self._decide(event, item.mail.placed if item else None)
         self._record(event)
         if item and copy.role == Role.SPAM and any(each.role == Role.HAM for each in known):
             self._in_both.append(item)
@@ -109,6 +113,16 @@ class Labelling:
             if not is_spam and origin == "folder":
                 summary.conflicts.append(item.mail.source)
         return list(self._lessons)
+
+    def _is_renaming(self, event: Event) -> bool:
+        """Whether all of Junk or Unsure has turned up in a new ham folder."""
+        _, copy, origin = event
+        if not origin or policy.meaning_of_move(origin.role, copy.role) is not False:
+            return False
+        source, target = self._looks.get(origin.place), self._looks[copy.place]
+        if not source or target.place.last_look or len(source.saved) < 2:
+            return False
+        return source.saved.keys().isdisjoint(source.listing.flags.keys())
 
     def _decide(self, event: Event, placed: float | None) -> None:
         """Take any decision that the event shows. `placed` is when its file was put there."""
@@ -189,7 +203,8 @@ class Labelling:
         session, sender = self._session, message.sender
         with view_of(session) as view:
             is_named = self._trust.named(sender, session, view.shared)
-        return not is_named and not session.senders.has_sent_ham(sender)
+        is_own = session.correspondents.is_own(sender)  # as on a draft that was thrown away
+        return not (is_named or is_own or session.senders.has_sent_ham(sender))
 
     def _want(self, digest: bytes, label: Label, arrived: float) -> None:
         if self._stands(digest, label) and (message := self._message(digest)):

@@ -44,9 +44,9 @@ def decision(event: Event, time: float) -> Label | None:
     if origin and not (kind == "flagged" and origin.is_backlog):
         is_spam = _said_by_change(event, origin)
     elif kind == "delivered" and copy.came:
-        # Where delivery wouldn't have put it in Junk, it was moved before any look saw it.
-        was_moved = copy.role == Role.SPAM and copy.mark in _LET_THROUGH
-        is_spam = True if was_moved else _said_at_first_sight(copy)
+        is_spam = _said_by_unseen_move(copy)
+        if is_spam is None:
+            is_spam = _said_at_first_sight(copy)
     else:  # it has lain there from the start, so nothing says when
         is_spam, time = _said_at_first_sight(copy), 0
     return None if is_spam is None else Label(is_spam, "hand", time)
@@ -87,10 +87,12 @@ def presumption(copies: Sequence[Copy], looks_like_spam: Callable[[], bool]) -> 
         return Presumption(None, max(each.arrived for each in kept) + MEMORY_SECONDS)
     if filed_away:
         return Presumption(Label(True, "auto"), min(each.arrived for each in kept) + _RESCUE_WAIT)
-    is_wanted = any(Flags.unpacked(each.flags).is_wanted for each in copies)
-    if not is_wanted and any(map(is_suspect, copies)):
-        return Presumption(Label(True, "auto"))
-    return None
+    if any(Flags.unpacked(each.flags).is_wanted for each in copies):
+        return None
+    # The copy that was delivered knows its verdict. Old mail in Trash may be from anywhere.
+    witnesses = [each for each in copies if each.role != Role.TRASH]
+    witnesses = witnesses or [each for each in copies if each.came - each.arrived < RECENT_SECONDS]
+    return Presumption(Label(True, "auto")) if any(map(is_suspect, witnesses)) else None
 
 
 def is_opened_newsletter(copies: Sequence[Copy], features: Collection[str]) -> bool:
@@ -113,6 +115,14 @@ def _said_by_change(event: Event, origin: Copy) -> bool | None:
     if is_spam is None and flags.answered and not earlier.answered:
         return False
     return is_spam
+
+
+def _said_by_unseen_move(copy: Copy) -> bool | None:
+    """What it says that a new copy lies where spamnb didn't put it, or None if it may have."""
+    if copy.role == Role.SPAM and copy.mark in _LET_THROUGH:
+        return True
+    was_filed_away = Flags.unpacked(copy.flags).filed_by_us in ("junk", "unsure")
+    return False if copy.role == Role.HAM and was_filed_away else None
 
 
 def _said_at_first_sight(copy: Copy) -> bool | None:

@@ -1,8 +1,10 @@
 """An account's folders as mailboxes, each in its role."""
 
+import time
 from contextlib import suppress
 
 from spamnb.jobs.follow.looks import Followed
+from spamnb.jobs.follow.policy import MEMORY_SECONDS
 from spamnb.sources.imap.client import Refused
 from spamnb.sources.imap.layout import INBOX, Outline, layout_of
 from spamnb.sources.imap.mailbox import Mailbox, Server
@@ -25,7 +27,9 @@ class Folders:
         self.junk = Mailbox(server, layout.junk[0], essential=True)
         self.unsure = Mailbox(server, unsure, essential=True) if unsure else None
         self.sent = [Mailbox(server, name, only_headers=True) for name in layout.sent]
-        self.trash = [Mailbox(server, name) for name in layout.trash]
+        # Clearing out years of mail mustn't download it all again.
+        recently = time.time() - MEMORY_SECONDS
+        self.trash = [Mailbox(server, name, since=recently) for name in layout.trash]
         self.roles = dict.fromkeys(self.inboxes, Role.HAM) | {self.junk: Role.SPAM}
         self.roles |= {Mailbox(server, name): Role.SPAM for name in layout.junk[1:]}
         if self.unsure:
@@ -34,12 +38,14 @@ class Folders:
         for name in layout.archives:
             hidden = labels if name == layout.all_mail else None
             self.roles[Mailbox(server, name, hidden_labels=hidden)] = Role.HAM
+        self.roles |= dict.fromkeys(self.trash, Role.TRASH)
 
-    def followed(self, with_archives: bool) -> list[Followed]:
+    def followed(self, is_whole: bool) -> list[Followed]:
+        """Unless it `is_whole`, archives and Trash are left out."""
         return [
             Followed(role, each, is_inbox=each.folder == INBOX, is_filtered=each in self.inboxes)
             for each, role in self.roles.items()
-            if with_archives or role != Role.HAM or each in self.inboxes
+            if is_whole or role in (Role.SPAM, Role.UNSURE) or each in self.inboxes
         ]
 
     def named(self, name: str) -> Mailbox | None:

@@ -110,7 +110,7 @@ class Visit:
             copies = self._copies_in(source, labels)
             for is_spam, target in ((True, self._folders.junk), (False, self.inbox)):
                 misplaced = [each for each in copies if labels[each.digest] == is_spam]
-                if misplaced and role != Role.of_label(is_spam):
+                if misplaced and role not in (Role.of_label(is_spam), Role.TRASH):
                     self._move(misplaced, source, target, run=0)
         self._conclude(is_whole=False)
 

@@ -7,10 +7,12 @@ import ssl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import date
 from threading import Timer
 from typing import Any, NamedTuple
 
 from imapclient import IMAPClient, imap_utf7
+from imapclient.datetime_util import format_criteria_date
 from imapclient.response_parser import parse_response
 
 # The server said no, or the connection failed.
@@ -164,8 +166,13 @@ class Client(IMAPClient):  # type: ignore[misc]
         return next((int(uid[1]) for uid in map(_UID.search, own) if uid), 1)
 
     def with_header(self, name: str, value: str) -> list[int]:
-        """The UIDs of the messages with this header. The reply may come as several lines."""
-        criteria = ("HEADER", name, _quoted(value.encode()))
+        return self._found("HEADER", name, _quoted(value.encode()))
+
+    def arrived_since(self, moment: float) -> list[int]:
+        return self._found("SINCE", format_criteria_date(date.fromtimestamp(moment)))
+
+    def _found(self, *criteria: str | bytes) -> list[int]:
+        """The UIDs that a search gives. The reply may come as several lines."""
         lines = self._command_and_check("search", *criteria, uid=True)
         return [int(uid) for line in lines for uid in (line or b"").split()]
 

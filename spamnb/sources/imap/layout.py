@@ -81,7 +81,8 @@ def layout_of(outline: Outline, account: Account) -> Layout:
         return list(dict.fromkeys(_named(folders, name) for name in names))
 
     named = found([*account.junk, *account.sent, *account.trash, *account.inboxes])
-    named += found(account.archives or ())
+    ignored = [each.name for each in own if each.name in account.ignored]  # they may have gone
+    named += found(account.archives or ()) + ignored
     unnamed = [each for each in own if each.name not in named]
 
     def having(role: Role, names: Iterable[str]) -> list[str]:
@@ -104,11 +105,12 @@ def layout_of(outline: Outline, account: Account) -> Layout:
     all_mail = None
     if outline.is_gmail:  # every label is a folder, and All Mail has them all
         all_mail = next((each.name for each in own if "\\all" in each.uses), None)
-    homes = [all_mail] if all_mail else _other_mail(own, taken)
+    homes = [all_mail] if all_mail else _other_mail(own, taken + ignored)
     archives = homes if account.archives is None else found(account.archives)
-    spoken_for = {*inboxes, *junk, unsure}
+    spoken_for = {*inboxes, *junk, *ignored, unsure}
     archives = [name for name in archives if name not in spoken_for and name.upper() != INBOX]
     homes += (each.name for each in own if role_of_folder(each.name) == "not junk")
+    homes += ignored
     has_hideouts = not {*inboxes, *archives, *taken}.issuperset(homes)
     return Layout(inboxes, junk, sent, trash, archives, unsure, to_create, all_mail, has_hideouts)
 

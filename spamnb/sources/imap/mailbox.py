@@ -51,7 +51,8 @@ class Mailbox:
     """One IMAP folder as a source.
 
     Failing to open one that isn't `essential` is only reported. `hidden_labels` is set for Gmail's
-    All Mail. One that `keeps` holds on to what it has fetched.
+    All Mail. One that `keeps` holds on to what it has fetched. With `since`, mail that arrived
+    before that day isn't listed.
     """
 
     def __init__(
@@ -63,10 +64,11 @@ class Mailbox:
         keeps: bool = False,
         only_headers: bool = False,
         hidden_labels: Collection[str] | None = None,
+        since: float | None = None,
     ) -> None:
         self.client, self.folder, self._server = server.client, folder, server
         self._essential, self._only_headers = essential, only_headers
-        self._hidden_labels = hidden_labels
+        self._hidden_labels, self._since = hidden_labels, since
         self._title = f"{server.account.name}: {folder}"
         self.name = f"imap:{self._title}".encode()
         self.state, self._backlog_to = _State(), math.inf
@@ -172,6 +174,9 @@ class Mailbox:
         top = max(self._next_uid - 1, before.top if is_same else 0, *flags)
         if self._hidden_labels is not None:
             flags = {uid: flags[uid] for uid in self._archived(list(flags))}
+        if self._since is not None and flags:
+            recent = set(self.client.arrived_since(self._since))
+            flags = {uid: each for uid, each in flags.items() if uid in recent}
         packed = [each.packed() for each in flags.values()]
         return _State(status, self.validity, top, newest, floor, list(flags), packed)
 
