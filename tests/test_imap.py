@@ -476,7 +476,7 @@ def test_old_mail_and_drafts_in_trash_teach_nothing(server):
 def test_filing_in_an_ignored_folder_is_no_deletion(server):
     me = server.person()
     me.client.create_folder("Lists"), me.gets(HAM, "Lists", age_days=30), me.gets(DOUBTFUL)
-    visit(server, ignored=["Lists", "Gone"]), me.drags(DOUBTFUL, "INBOX", "Lists")
+    visit(server, ignored=["lists", "Gone"]), me.drags(DOUBTFUL, "INBOX", "Lists")
     assert not visit(server, ignored=["Lists", "Gone"]).errors and learnt() == (60, 60)
 
 
@@ -496,6 +496,7 @@ def test_a_rescue_into_a_new_folder_counts(server, db):
     me = server.person()
     me.gets(SPAM), visit(server), visit(server)
     me.client.create_folder("Shops"), me.drags(SPAM, "Junk", "Shops")
+    me.client.delete_messages(me.client.search()), me.client.expunge()  # the rest of Junk
     assert not visit(server).errors and decisions(db) == [(0,)]
 
 
@@ -506,3 +507,16 @@ def test_a_rescue_into_another_account(server, db):
     other.gets(SPAM, flags=flags), me.deletes(SPAM, "Junk")
     visit(server), visit(server, user="other")
     assert decisions(db) == [(0,)] and other.finds(SPAM) == ["INBOX"]
+
+
+def test_undeleted_mail_stays_in_the_inbox(server):
+    me = server.person()
+    visit(server), me.gets(SPAM, "Trash"), visit(server), me.drags(SPAM, "Trash", "INBOX")
+    assert not visit(server).moved and me.finds(SPAM) == ["INBOX"]
+
+
+def test_trashing_mail_that_another_account_keeps_teaches_nothing(server):
+    me, other = server.person(), server.person("other")
+    me.gets(DOUBTFUL), other.gets(DOUBTFUL, "Früher"), visit(server), visit(server, user="other")
+    me.drags(DOUBTFUL, "INBOX", "Trash")
+    assert not visit(server).errors and learnt()[0] == 60

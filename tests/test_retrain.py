@@ -262,6 +262,19 @@ def just_delivered():
     return envelope + sent_by(b"new@example.com", SPAM, SUSPECT) + b"\n"
 
 
+@pytest.mark.parametrize(("is_renamed", "expected"), [(True, (3, 0)), (False, (0, 3))])
+def test_renaming_junk_rescues_nothing(db, inbox, skip_days, is_renamed, expected):
+    junk = maildir(inbox / ".Junk", messages("spam", 3))
+    with Filter(subfolders=True) as spamnb:
+        spamnb.retrain(junk, inbox)
+        if is_renamed:
+            junk.rename(inbox / ".Other"), maildir(junk)
+        for file in junk.glob("cur/*"):
+            file.rename(maildir(inbox / ".Other") / "cur" / file.name)
+        spamnb.retrain(junk, inbox), skip_days(20), spamnb.retrain(junk, inbox)
+        assert counts(spamnb) == expected
+
+
 def test_a_searchs_results_are_no_rescue(db, junk, inbox):
     maildir(junk, [SPAM]), maildir(inbox, [HAM]), (results := maildir(inbox / ".found"))
     with Filter(subfolders=True) as spamnb:

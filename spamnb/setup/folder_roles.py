@@ -15,6 +15,7 @@ ROLES = {
     "ignored": "not learnt",
 }
 _SETTINGS = {"inbox": "inboxes", "junk": "junk", "sent": "sent", "ignored": "ignored"}
+_LISTS = (*_SETTINGS.values(), "trash")
 
 
 class FolderRoles:
@@ -53,7 +54,7 @@ class FolderRoles:
             raise MailboxError("INBOX is always filtered")
         lists: dict[str, Any] = {
             key: tuple(each for each in getattr(self._account, key) if each != name)
-            for key in _SETTINGS.values()
+            for key in _LISTS
         }
         if role in _SETTINGS:
             lists[_SETTINGS[role]] += (name,)
@@ -75,7 +76,7 @@ class FolderRoles:
         """The account's folder settings that have changed."""
         changed = {
             key: list(getattr(self._account, key)) or None
-            for key in _SETTINGS.values()
+            for key in _LISTS
             if getattr(self._account, key) != getattr(self._saved, key)
         }
         if self._account.archives != self._saved.archives:  # here an empty list isn't the default

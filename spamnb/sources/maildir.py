@@ -23,10 +23,12 @@ class MaildirSource:
             if not flags.deleted:
                 key = lasting.encode(errors="surrogateescape")
                 found[key], self._names[key] = flags, name
-        delivered = 0
+        inode = delivered = 0
         with suppress(OSError):
+            inode = os.stat(self._folder.path).st_ino
             delivered = os.stat(os.path.join(self._folder.path, "new")).st_mtime_ns
-        return Listing(found, b"%d" % delivered)
+        is_another = b" " in cursor and not cursor.startswith(b"%d " % inode)
+        return Listing(found, b"%d %d" % (inode, delivered), was_replaced=lambda key: is_another)
 
     def read(self, keys: Collection[bytes]) -> Iterator[tuple[bytes, Item]]:
         ordered = sorted(keys)

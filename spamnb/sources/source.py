@@ -1,6 +1,6 @@
 """What every kind of mailbox offers to those who follow it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from spamnb.sources.flags import Flags
@@ -16,7 +16,8 @@ class Listing(NamedTuple):
 
     `withdrawn` keys were listed before but turned out to be only part of a message.
     The `cursor` changes if mail has been delivered, even if it has gone again.
-    One that `has_failed` says nothing of what the mailbox holds.
+    One that `has_failed` says nothing of what the mailbox holds. `was_replaced` says whether an
+    earlier key is from another mailbox that had this name.
     """
 
     flags: Mapping[bytes, Flags]
@@ -24,6 +25,7 @@ class Listing(NamedTuple):
     skipped: Sequence[Skipped] = ()
     withdrawn: Sequence[bytes] = ()
     has_failed: bool = False
+    was_replaced: Callable[[bytes], bool] = lambda key: False
 
 
 class Source(Protocol):

@@ -72,7 +72,8 @@ class Labelling:
             event = event._replace(origin=event.origin._replace(mark="spam"))
         else:
             self._decide(event, item.mail.placed if item else None)
-        self._record(event)
+        trashed = (each.delivery for each in before if each.role == Role.TRASH)
+        self._record(event, is_undeleted=copy.delivery in trashed)
         if item and copy.role == Role.SPAM and any(each.role == Role.HAM for each in known):
             self._in_both.append(item)
         self._presume(copy.digest)
@@ -115,14 +116,12 @@ class Labelling:
         return list(self._lessons)
 
     def _is_renaming(self, event: Event) -> bool:
-        """Whether all of Junk or Unsure has turned up in a new ham folder."""
+        """Whether a seeming rescue is only Junk or Unsure turning up under a new name."""
         _, copy, origin = event
         if not origin or policy.meaning_of_move(origin.role, copy.role) is not False:
             return False
-        source, target = self._looks.get(origin.place), self._looks[copy.place]
-        if not source or target.place.last_look or len(source.saved) < 2:
-            return False
-        return source.saved.keys().isdisjoint(source.listing.flags.keys())
+        source, is_new = self._looks.get(origin.place), not self._looks[copy.place].place.last_look
+        return is_new and source is not None and source.listing.was_replaced(origin.key)
 
     def _decide(self, event: Event, placed: float | None) -> None:
         """Take any decision that the event shows. `placed` is when its file was put there."""
@@ -136,13 +135,13 @@ class Labelling:
             if any(each.listing.cursor != each.place.cursor for each in junk):
                 self._protect_sender(copy, when)
 
-    def _record(self, event: Event) -> None:
+    def _record(self, event: Event, is_undeleted: bool) -> None:
         """Save the copy's sighting, with the verdict that its origin got."""
         kind, copy, origin = event
         if origin is None:
             is_filed = Flags.unpacked(copy.flags).filed_by_us is not None
             is_filtered = self._looks[copy.place].mailbox.is_filtered
-            copy = copy._replace(is_unjudged=is_filtered and not is_filed)
+            copy = copy._replace(is_unjudged=is_filtered and not is_filed and not is_undeleted)
         elif kind != "flagged":
             if kind == "moved" and origin.gone is None:
                 self._sightings.drop([origin.address])
@@ -187,11 +186,14 @@ class Labelling:
             self._session.senders.remember(rescue)
 
     def _may_lie_elsewhere(self, copies: list[Copy]) -> bool:
-        """Whether a message has gone from view, but needn't have been deleted."""
-        if any(each.gone is None for each in copies):
+        """Whether a message that seems deleted may be kept where this run doesn't look."""
+        roles = {each.role for each in copies if each.gone is None}
+        if roles - {Role.TRASH}:
             return False
         if self._sightings.lies_outside(copies[0].digest, self._run.account):
             return True
+        if roles:
+            return False
         return self._run.filed_unseen() > min(each.came for each in copies) - CLOCK_SLACK_SECONDS
 
     def _is_worth_learning(self, copies: list[Copy], log_odds: float) -> bool:

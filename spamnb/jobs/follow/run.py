@@ -38,6 +38,8 @@ def follow(
     """
     started, counted = time.time(), []
     looks = _look_at(store, run, sorted(mailboxes, key=lambda each: each.role))
+    if len(looks) < len(mailboxes):  # one that can't be read may hold anything
+        run = run._replace(filed_unseen=lambda: math.inf)
     for batch in batches(_changes(store, looks, run.reread)):
         with store.writing(in_bulk=True) as session:
             labelling = Labelling(session, run, looks)

@@ -81,7 +81,9 @@ def layout_of(outline: Outline, account: Account) -> Layout:
         return list(dict.fromkeys(_named(folders, name) for name in names))
 
     named = found([*account.junk, *account.sent, *account.trash, *account.inboxes])
-    ignored = [each.name for each in own if each.name in account.ignored]  # they may have gone
+    # It is no error if one has been deleted, so a near miss had better match.
+    unwanted = {normalize("NFC", name).casefold() for name in account.ignored}
+    ignored = [each.name for each in own if normalize("NFC", each.name).casefold() in unwanted]
     named += found(account.archives or ()) + ignored
     unnamed = [each for each in own if each.name not in named]
 

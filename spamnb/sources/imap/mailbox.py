@@ -89,7 +89,10 @@ class Mailbox:
         if state is not before:
             cursor = zlib.compress(json.dumps(state._asdict()).encode(), 1)
         flags = zip(map(self.key, state.uids), map(Flags.unpacked, state.flags), strict=True)
-        return Listing(dict(flags), cursor)
+        return Listing(dict(flags), cursor, was_replaced=self._has_other_validity)
+
+    def _has_other_validity(self, key: bytes) -> bool:
+        return is_key(key) and split_key(key)[0] != self.state.validity
 
     def key(self, uid: int) -> bytes:
         return joined_key(self.state.validity, uid)
