@@ -320,7 +320,8 @@ def test_sent_gives_trusted_senders(server):
     assert "written to" in next(Filter().history()).reason
 
 
-def test_gmails_all_mail_gives_only_what_is_archived(public, db, monkeypatch):
+@pytest.mark.parametrize(("ignored", "ham"), [([], 50), (["Work"], 0)])
+def test_gmails_all_mail_gives_only_what_is_archived(public, db, monkeypatch, ignored, ham):
     all_mail = SPECIAL_USE.replace("Müll & Co", "Früher").replace("Junk", "All")
     fetch = IMAPClient.fetch
 
@@ -333,7 +334,7 @@ def test_gmails_all_mail_gives_only_what_is_archived(public, db, monkeypatch):
     with imap_server(public, all_mail, f"{BARE} X-GM-EXT-1") as server:
         me = server.person()
         me.client.create_folder("Work"), me.gets(HAM, "Work", is_read=True, age_days=9)
-        assert not visit(server).errors and learnt() == (60, 50)
+        assert not visit(server, ignored=ignored).errors and learnt() == (60, ham)
 
 
 def test_a_run_with_nothing_new_fetches_nothing(server, monkeypatch):

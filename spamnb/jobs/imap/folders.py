@@ -34,7 +34,7 @@ class Folders:
         self.roles |= {Mailbox(server, name): Role.SPAM for name in layout.junk[1:]}
         if self.unsure:
             self.roles[self.unsure] = Role.UNSURE
-        labels = [each.folder for each in self.roles]
+        labels = [each.folder for each in self.roles] + layout.ignored
         for name in layout.archives:
             hidden = labels if name == layout.all_mail else None
             self.roles[Mailbox(server, name, hidden_labels=hidden)] = Role.HAM

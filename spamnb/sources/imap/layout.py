@@ -63,6 +63,7 @@ class Layout(NamedTuple):
     sent: list[str]
     trash: list[str]
     archives: list[str]
+    ignored: list[str]
     unsure: str | None
     to_create: str | None
     all_mail: str | None
@@ -114,7 +115,9 @@ def layout_of(outline: Outline, account: Account) -> Layout:
     homes += (each.name for each in own if role_of_folder(each.name) == "not junk")
     homes += ignored
     has_hideouts = not {*inboxes, *archives, *taken}.issuperset(homes)
-    return Layout(inboxes, junk, sent, trash, archives, unsure, to_create, all_mail, has_hideouts)
+    return Layout(
+        inboxes, junk, sent, trash, archives, ignored, unsure, to_create, all_mail, has_hideouts
+    )
 
 
 def _is_own(name: str, own: list[str], foreign: list[str]) -> bool:
