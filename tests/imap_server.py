@@ -70,6 +70,7 @@ class Person:
         return [
             (uid, it[b"BODY[]"].replace(b"\r", b""), {*it[b"FLAGS"]} - {b"\\Recent"})
             for uid, it in found
+            if it.get(b"BODY[]") is not None  # a run may have moved it since the search
         ]
 
     def finds(self, mail):

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from imapclient import IMAPClient, imap_utf7
 from imapclient.datetime_util import format_criteria_date
+from imapclient.imap4 import IMAP4WithTimeout
 from imapclient.response_parser import parse_response
 
 # The server said no, or the connection failed.
@@ -35,11 +36,7 @@ class Folder(NamedTuple):
     delimiter: str
 
 
-# Its stubs leave out the methods that subclasses have to extend.
-_IMAP4: Any = imaplib.IMAP4
-
-
-class _Protocol(_IMAP4):  # type: ignore[misc]
+class _Protocol(IMAP4WithTimeout):  # type: ignore[misc]
     """The imaplib connection under a `Client`.
 
     `was_bad` says whether the last command got BAD, which imaplib raises just as it does NO.
@@ -49,7 +46,7 @@ class _Protocol(_IMAP4):  # type: ignore[misc]
 
     def __init__(self, host: str, port: int, context: ssl.SSLContext | None) -> None:
         self._context = context
-        super().__init__(host, port)
+        super().__init__(host, port, COMMAND_SECONDS)
 
     def _create_socket(self, timeout: float | None = None) -> socket.socket:
         plain = socket.create_connection((self.host, self.port), COMMAND_SECONDS)
